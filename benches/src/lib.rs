@@ -1,0 +1,1 @@
+//! Benchmarks of kc beside its peers.

@@ -1,0 +1,99 @@
+//! The contract between compiled host code, CPU kernels and the runtime.
+//!
+//! Host code imports the C functions below. They act on the calling thread's current run. One that
+//! fails does not return: it ends the run with the error.
+//!
+//! | Function | Meaning |
+//! |---|---|
+//! | `void kc_launch(uint32_t kernel, const uint64_t *words)` | Runs a nest; see [`LaunchHeader`] |
+//! | `void kc_acquire(void *p, int64_t begin, int64_t end, uint32_t writes)` | Makes those bytes around `p`, clamped to its object, valid on the host |
+//! | `int64_t kc_extent_begin(void *p)`, `kc_extent_end` | The offsets from `p` to the ends of its object: [`UNBOUNDED`] if unknown, 0 if `p` is null |
+//! | `void kc_track(void *p, int64_t size)`, `kc_untrack(void *p)` | An object's life begins, or ends |
+//! | `void *kc_stack_mark(void)`, `kc_stack_alloc(int64_t size)`, `kc_stack_release(void *mark)` | Tracked memory for variable-length and large local arrays |
+//! | `void kc_synchronize(void)` | Waits for queued work and brings all data home, before foreign code runs |
+//! | `void kc_fail(uint32_t site, int64_t a, int64_t b)` | A check failed |
+//! | `kc_malloc`, `kc_calloc`, `kc_realloc`, `kc_aligned_alloc`, `kc_posix_memalign`, `kc_free`, `kc_exit` | As in C, with objects tracked |
+
+use serde::{Deserialize, Serialize};
+
+/// The distance to the end of an object of unknown size; its start is at `-UNBOUNDED`.
+pub const UNBOUNDED: i64 = 1 << 61;
+
+/// The first failed check of a launch.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(C)]
+pub struct Fault {
+    /// 0 until a check fails.
+    pub failed: u32,
+    /// The check's index among the module's sites, or [`Fault::LOOP_CUT_SHORT`].
+    pub site: u32,
+    /// Two numbers whose meaning the site gives.
+    pub operands: [i64; 2],
+}
+
+impl Fault {
+    /// The site that says that the driver cut a loop short.
+    pub const LOOP_CUT_SHORT: u32 = u32::MAX;
+}
+
+/// The first words of a launch. One word follows for each scalar parameter (its bits, zero-extended)
+/// and one [`PointerArgument`] for each pointer, in order.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct LaunchHeader {
+    /// Trip counts below 2^31, fastest-varying first. Nothing runs unless all are positive.
+    pub counts: [i64; 3],
+    /// An estimate of the operations in one iteration.
+    pub work: i64,
+    /// Receives one word for each accumulator, unless nothing runs.
+    pub results: *mut u64,
+}
+
+/// A pointer, with the byte offsets from it that the launch's predictable accesses stay within.
+/// A range whose end is not past its start is empty.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct PointerArgument {
+    /// The host address.
+    pub address: *mut u8,
+    /// Read or written.
+    pub touched: [i64; 2],
+    /// Written.
+    pub written: [i64; 2],
+}
+
+/// How a nest uses one pointer parameter.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PointerUse {
+    /// Some read may fall outside `touched`, so the whole object must be at hand.
+    pub reads_anywhere: bool,
+    /// Some write may fall outside `written`.
+    pub writes_anywhere: bool,
+    /// Every byte of `written` is written and nothing is read, so none of it need be uploaded.
+    pub overwrites: bool,
+    /// Both ends of each range are certainly accessed, so it may stand in for an unknown extent.
+    pub exact: bool,
+}
+
+/// One parameter of a kernel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Parameter {
+    /// A number.
+    Scalar,
+    /// An address.
+    Pointer(PointerUse),
+}
+
+/// A nest compiled for the CPU: runs the iterations `range[axis][0]..range[axis][1]`.
+///
+/// `arguments` holds one word for each scalar, and three for each pointer: its address and its two
+/// extents. `accumulators` receives one word for each, starting from the identity.
+pub type CpuNest = unsafe extern "C" fn(
+    arguments: *const u64,
+    range: *const [[u32; 2]; 3],
+    accumulators: *mut u64,
+    fault: *mut Fault,
+);
+
+/// Combines the accumulators of `other` into `accumulators`.
+pub type CpuCombine = unsafe extern "C" fn(accumulators: *mut u64, other: *const u64);

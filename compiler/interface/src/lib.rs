@@ -1,0 +1,13 @@
+//! What kc's compiler and runtime agree on, as plain data.
+//!
+//! A [`Target`] tells the compiler about a device. A [`KernelInterface`] tells a Vulkan host how to
+//! call a kernel. [`host`] is the contract between compiled host code and the runtime.
+
+pub mod host;
+mod plan;
+mod reflect;
+mod target;
+
+pub use plan::{GridPlan, NestPlan};
+pub use reflect::{Argument, KernelInterface, Location, Role};
+pub use target::{DeviceClass, Features, Limits, Target};

@@ -1,0 +1,32 @@
+//! How to choose the workgroups of a dispatch.
+
+use serde::{Deserialize, Serialize};
+
+/// How to dispatch the kernel that was made from a loop nest.
+///
+/// The kernel's parameters are the three trip counts (`i32`, fastest-varying first), then a pointer
+/// to the partial results if the nest reduces, then the nest's own parameters.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct NestPlan {
+    /// Iterations that one invocation takes at a time along each axis.
+    pub tile: [u32; 3],
+    /// The preferred workgroup size, in powers of two.
+    pub group_size: [u32; 3],
+    /// Whether the host may reshape the workgroup to suit the trip counts, keeping its volume.
+    pub reshapeable: bool,
+    /// When set, the kernel strides over the iterations, and should get at most this many workgroups.
+    pub group_limit: Option<u32>,
+    /// For a reduction: the entry point that combines the partial results.
+    ///
+    /// Each workgroup writes one 8-byte word for each accumulator. This kernel runs as one workgroup
+    /// of the same volume along x. It takes the number of workgroups (`i32`), the partial results, and
+    /// a pointer to one word for each accumulator.
+    pub finish: Option<String>,
+}
+
+/// How to dispatch a CUDA kernel: one workgroup for each block.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct GridPlan {
+    /// The workgroup size that stands for the block size that the kernel was compiled for.
+    pub group_size: [u32; 3],
+}

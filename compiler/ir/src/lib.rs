@@ -1,0 +1,1 @@
+//! An SSA IR for kernels and their host code, with a text form, verifier and evaluator.

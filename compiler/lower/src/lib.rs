@@ -1,0 +1,1 @@
+//! Checked C and CUDA to SSA.

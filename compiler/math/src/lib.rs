@@ -1,0 +1,1 @@
+//! An accurate math library that expands into kc's IR.

@@ -1,0 +1,1 @@
+//! Host code and CPU kernels through Cranelift.

@@ -1,0 +1,1 @@
+//! Proves loops parallel and outlines them as kernels.

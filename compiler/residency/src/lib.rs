@@ -1,0 +1,1 @@
+//! Makes host code ask for the memory that a device may hold.

@@ -1,0 +1,1 @@
+//! Names, types, layout, overloads and templates for C and CUDA.

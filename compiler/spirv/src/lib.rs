@@ -1,0 +1,1 @@
+//! Emits Vulkan SPIR-V from kc's IR.

@@ -1,0 +1,1 @@
+//! Turns any control-flow graph into a tree of structured regions.

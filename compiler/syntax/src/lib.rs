@@ -1,0 +1,1 @@
+//! Preprocessor and parser for C and CUDA.

@@ -1,0 +1,1 @@
+//! Maps loop nests to GPU invocations and CPU lanes, several iterations to each.

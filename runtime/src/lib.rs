@@ -1,0 +1,1 @@
+//! Runs kc's kernels on Vulkan devices and on the CPU.

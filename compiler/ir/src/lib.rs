@@ -8,6 +8,7 @@ mod builder;
 mod cfg;
 mod copy;
 mod dominators;
+mod eval;
 mod function;
 mod loops;
 mod module;
@@ -21,6 +22,7 @@ pub use cfg::{Cfg, Graph};
 pub use copy::Copier;
 pub use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap};
 pub use dominators::Dominators;
+pub use eval::{Datum, eval, eval_lane};
 pub use function::{
     Block, BlockData, Edge, Function, FunctionKind, Inst, InstData, Linkage, Slot, SlotData, Value, ValueDef,
 };

@@ -40,6 +40,7 @@ impl Scalar {
     }
 
     /// Its width.
+    #[inline]
     pub const fn bits(self) -> u32 {
         [0, 1, 8, 16, 32, 64, 16, 32, 64, 64][self as usize]
     }
@@ -55,6 +56,9 @@ pub struct Type {
 }
 
 impl Type {
+    /// The most lanes that a vector has.
+    pub const MAX_LANES: u8 = 16;
+
     /// No value.
     pub const VOID: Type = Type::of(Scalar::Void);
     /// A truth value.
@@ -108,6 +112,7 @@ impl Type {
     }
 
     /// The width of one lane.
+    #[inline]
     pub const fn bits(self) -> u32 {
         self.scalar.bits()
     }
@@ -133,26 +138,51 @@ impl Type {
     }
 
     /// Keeps the bits that one lane holds.
+    #[inline]
     pub const fn truncate(self, bits: u64) -> u64 {
-        if self.bits() >= 64 { bits } else { bits & ((1 << self.bits()) - 1) }
+        const ALL: u64 = u64::MAX;
+        const MASKS: [u64; 10] = [0, 1, 0xff, 0xffff, 0xffff_ffff, ALL, 0xffff, 0xffff_ffff, ALL, ALL];
+        bits & MASKS[self.scalar as usize]
+    }
+
+    /// The highest bit of one lane.
+    #[inline]
+    pub const fn sign_bit(self) -> u64 {
+        self.truncate(u64::MAX) ^ self.truncate(u64::MAX) >> 1
+    }
+
+    /// The bits of the positive quiet NaN of this float type.
+    pub const fn quiet_nan(self) -> u64 {
+        match self.scalar {
+            Scalar::F16 => 0x7e00,
+            Scalar::F32 => 0x7fc0_0000,
+            _ => 0x7ff8 << 48,
+        }
     }
 
     /// Reads one lane's bits as a signed number.
+    #[inline]
     pub const fn sign_extend(self, bits: u64) -> i64 {
         let spare = (64 - self.bits()) % 64;
         (bits << spare) as i64 >> spare
     }
 
     /// The bits of the float of this type that is nearest to `value`.
+    #[inline]
     pub fn float_bits(self, value: f64) -> u64 {
         match self.scalar {
-            Scalar::F16 => half::f16::from_f64_const(value).to_bits().into(),
+            Scalar::F16 => {
+                // `half` ignores the low 32 bits, which can break a tie; one higher bit stands for them.
+                let sticky = u64::from(value.to_bits() as u32 != 0) << 32;
+                half::f16::from_f64_const(f64::from_bits(value.to_bits() | sticky)).to_bits().into()
+            }
             Scalar::F32 => (value as f32).to_bits().into(),
             _ => value.to_bits(),
         }
     }
 
     /// The float of this type that has these bits.
+    #[inline]
     pub fn float_value(self, bits: u64) -> f64 {
         match self.scalar {
             Scalar::F16 => half::f16::from_bits(bits as u16).to_f64(),

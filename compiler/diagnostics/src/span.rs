@@ -24,4 +24,9 @@ impl Span {
     pub const fn is_none(self) -> bool {
         self.start == 0
     }
+
+    /// Covers two spans of the same file or expansion. [`SourceMap::join`](crate::SourceMap::join) takes any two.
+    pub(crate) fn hull(self, other: Span) -> Span {
+        Span::new(self.start.min(other.start), self.end.max(other.end))
+    }
 }

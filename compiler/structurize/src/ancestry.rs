@@ -1,0 +1,69 @@
+//! A tree that grows at its leaves and finds any ancestor in logarithmic time.
+//!
+//! Beside its parent, each node has one longer jump, of a length taken from the skew-binary numbers
+//! (Myers, "An applicative random-access stack", 1983).
+
+#[derive(Clone, Copy)]
+struct Link {
+    parent: usize,
+    jump: usize,
+    depth: usize,
+}
+
+/// Nodes are numbered in the order in which they were added; the root is 0.
+pub(crate) struct Ancestry {
+    links: Vec<Link>,
+}
+
+impl Ancestry {
+    pub fn with_capacity(capacity: usize) -> Ancestry {
+        let mut links = Vec::with_capacity(capacity);
+        links.push(Link { parent: 0, jump: 0, depth: 0 });
+        Ancestry { links }
+    }
+
+    pub fn add_child(&mut self, parent: usize) {
+        let near = self.links[parent];
+        let far = self.links[near.jump];
+        let doubles = near.depth - far.depth == far.depth - self.links[far.jump].depth;
+        self.links.push(Link {
+            parent,
+            jump: if doubles { far.jump } else { parent },
+            depth: near.depth + 1,
+        });
+    }
+
+    /// The nearest of `node` and its ancestors that is not `too_low`. That must be false of the root,
+    /// and false of a node if it is false of a child.
+    pub fn climb(&self, mut node: usize, too_low: impl Fn(usize) -> bool) -> usize {
+        while too_low(node) {
+            let Link { parent, jump, .. } = self.links[node];
+            node = if too_low(jump) { jump } else { parent };
+        }
+        node
+    }
+
+    pub fn is_ancestor(&self, ancestor: usize, node: usize) -> bool {
+        self.climb(node, |node| node > ancestor) == ancestor
+    }
+
+    /// The child of `ancestor` that `node` is, or descends from.
+    pub fn child_towards(&self, ancestor: usize, node: usize) -> usize {
+        self.at_depth(node, self.links[ancestor].depth + 1)
+    }
+
+    pub fn common_ancestor(&self, a: usize, b: usize) -> usize {
+        let depth = self.links[a].depth.min(self.links[b].depth);
+        let (mut a, mut b) = (self.at_depth(a, depth), self.at_depth(b, depth));
+        while a != b {
+            let (left, right) = (self.links[a], self.links[b]);
+            (a, b) =
+                if left.jump == right.jump { (left.parent, right.parent) } else { (left.jump, right.jump) };
+        }
+        a
+    }
+
+    fn at_depth(&self, node: usize, depth: usize) -> usize {
+        self.climb(node, |node| self.links[node].depth > depth)
+    }
+}

@@ -8,6 +8,6 @@ mod plan;
 mod reflect;
 mod target;
 
-pub use plan::{GridPlan, NestPlan};
+pub use plan::{GridPlan, NestPlan, Scale};
 pub use reflect::{Argument, KernelInterface, Location, Role};
 pub use target::{DeviceClass, Features, Limits, Target};

@@ -2,6 +2,34 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::DeviceClass;
+
+/// How much work a launch brings, as far as that changes the best kernel for it.
+///
+/// A kernel is right at every scale. It is fastest at the one that it was made for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Scale {
+    /// Too few iterations to fill the device, even with one to each invocation.
+    Small,
+    /// Enough for small tiles.
+    Medium,
+    /// Enough for any tile.
+    #[default]
+    Large,
+}
+
+impl Scale {
+    /// The scale of a launch with these trip counts. Only a hardware GPU is hard to fill.
+    pub fn of(class: DeviceClass, counts: [u32; 3]) -> Scale {
+        let iterations: u128 = counts.iter().map(|&count| u128::from(count)).product();
+        match (class, iterations) {
+            (DeviceClass::Gpu, ..0x2_0000) => Scale::Small,
+            (DeviceClass::Gpu, ..0x20_0000) => Scale::Medium,
+            _ => Scale::Large,
+        }
+    }
+}
+
 /// How to dispatch the kernel that was made from a loop nest.
 ///
 /// The kernel's parameters are the three trip counts (`i32`, fastest-varying first), then a pointer
@@ -14,7 +42,7 @@ pub struct NestPlan {
     pub group_size: [u32; 3],
     /// Whether the host may reshape the workgroup to suit the trip counts, keeping its volume.
     pub reshapeable: bool,
-    /// When set, the kernel strides over the iterations, and should get at most this many workgroups.
+    /// When set, the kernel strides along every axis, and should get at most this many workgroups in all.
     pub group_limit: Option<u32>,
     /// For a reduction: the entry point that combines the partial results.
     ///

@@ -1,0 +1,47 @@
+//! Rewrites a function until Cranelift has a good instruction for each operation in it.
+
+mod division;
+mod fuse;
+mod halves;
+
+use kc_ir::{Builder, Function, Inst, Opcode, Value};
+
+use crate::Purpose;
+
+pub(crate) fn prepare(func: &Function, purpose: Purpose, has_fma: bool) -> Function {
+    let mut func = func.clone();
+    rewrite(&mut func, halves::compute_in_floats);
+    if purpose == Purpose::Kernel && has_fma {
+        fuse::multiply_adds(&mut func);
+    }
+    rewrite(&mut func, |to, inst| {
+        division::by_constant(to, inst).or_else(|| halves::convert(to, inst)).or_else(|| inverse_sqrt(to, inst))
+    });
+    func
+}
+
+/// Offers each instruction to `rule`, which may build a value to stand for its result.
+fn rewrite(func: &mut Function, mut rule: impl FnMut(&mut Builder<'_>, Inst) -> Option<Value>) {
+    for block in func.layout.clone() {
+        let insts = std::mem::take(&mut func.blocks[block].insts);
+        let mut to = Builder::at(func, block);
+        for inst in insts {
+            to.span = to.func.spans[inst];
+            match to.func.result(inst).and_then(|old| Some((old, rule(&mut to, inst)?))) {
+                Some((old, new)) => to.func.replace(old, new),
+                None => to.push(inst),
+            }
+        }
+    }
+    func.apply_replacements();
+}
+
+/// The one math operation that the C library lacks.
+fn inverse_sqrt(to: &mut Builder<'_>, inst: Inst) -> Option<Value> {
+    let data = to.func.insts[inst];
+    (data.op == Opcode::InverseSqrt).then(|| {
+        let (one, operand) = (to.float(data.ty, 1.0), to.func.args(inst)[0]);
+        let root = to.op(Opcode::Sqrt, &[operand]);
+        to.op(Opcode::FDiv, &[one, root])
+    })
+}

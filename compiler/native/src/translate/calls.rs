@@ -1,0 +1,89 @@
+//! Calls: to the module's functions, to the C library and to kc's runtime.
+
+use cranelift_codegen::ir::{self as clif, AbiParam, InstBuilder, MemFlagsData, types};
+use kc_ir::{FuncId, Inst, Opcode, Type, Value};
+
+use super::lanes::{part_types, scalar_type};
+use super::{Parts, Translator};
+use crate::unit::Result;
+
+/// The C functions that the runtime replaces, since it must know every object and outlive the program.
+const REPLACED: [&str; 7] = ["aligned_alloc", "calloc", "exit", "free", "malloc", "posix_memalign", "realloc"];
+
+impl<M: cranelift_module::Module> Translator<'_, M> {
+    fn function(&mut self, id: FuncId) -> Result<cranelift_module::FuncId> {
+        let func = &self.module.functions[id];
+        if !func.is_defined() && REPLACED.contains(&&*func.name) {
+            return self.unit.import(&format!("kc_{}", func.name), self.span);
+        }
+        self.unit.function(self.module, id, self.span)
+    }
+
+    pub(super) fn function_address(&mut self, id: FuncId) -> Result<clif::Value> {
+        let function = self.function(id)?;
+        let reference = self.unit.output.declare_func_in_func(function, self.to.func);
+        Ok(self.to.ins().func_addr(types::I64, reference))
+    }
+
+    /// The signature is the call's own, which also serves variadic and unprototyped callees.
+    fn signature(&mut self, args: &[clif::Value], results: impl IntoIterator<Item = clif::Type>) -> clif::SigRef {
+        let mut signature = self.unit.output.make_signature();
+        signature.params.extend(args.iter().map(|&arg| AbiParam::new(self.type_of(arg))));
+        signature.returns.extend(results.into_iter().map(AbiParam::new));
+        self.to.import_signature(signature)
+    }
+
+    fn call_declared(
+        &mut self,
+        callee: cranelift_module::FuncId,
+        args: &[clif::Value],
+        results: impl IntoIterator<Item = clif::Type>,
+    ) -> Parts {
+        let reference = self.unit.output.declare_func_in_func(callee, self.to.func);
+        self.to.func.dfg.ext_funcs[reference].signature = self.signature(args, results);
+        let call = self.to.ins().call(reference, args);
+        self.to.inst_results(call).into()
+    }
+
+    pub(super) fn call_named(&mut self, name: &str, args: &[clif::Value], result: Option<clif::Type>) -> Result<Parts> {
+        let callee = self.unit.import(name, self.span)?;
+        Ok(self.call_declared(callee, args, result))
+    }
+
+    /// Calls the runtime's function of this name, which takes a `bool` as 32 bits.
+    pub(super) fn call_import(&mut self, name: &str, args: &[Value], result: Type) -> Result<Parts> {
+        let mut operands = self.flatten(args)?;
+        for (operand, _) in operands.iter_mut().zip(args).filter(|&(_, &arg)| self.func.ty(arg) == Type::BOOL) {
+            *operand = self.resize(types::I32, *operand, false);
+        }
+        self.call_named(name, &operands, (result != Type::VOID).then(|| scalar_type(result.scalar)))
+    }
+
+    pub(super) fn call(&mut self, inst: Inst) -> Result<Parts> {
+        let data = self.func.insts[inst];
+        let operands = self.flatten(self.func.args(inst))?;
+        let results = part_types(data.ty).filter(|_| data.ty != Type::VOID);
+        if data.op == Opcode::Call {
+            let callee = self.function(data.entity())?;
+            return Ok(self.call_declared(callee, &operands, results));
+        }
+        let signature = self.signature(&operands[1..], results);
+        let call = self.to.ins().call_indirect(signature, operands[0], &operands[1..]);
+        Ok(self.to.inst_results(call).into())
+    }
+
+    /// Passes the runtime an instruction's immediate, its operands as an array of words, and their count.
+    pub(super) fn call_with_words(&mut self, inst: Inst) -> Result<Parts> {
+        let data = self.func.insts[inst];
+        let operands = self.flatten(self.func.args(inst))?;
+        let slot = self.stack_slot(8 * operands.len().max(1) as u32);
+        let words = self.to.ins().stack_addr(types::I64, slot, 0);
+        for (index, &operand) in operands.iter().enumerate() {
+            let bits = self.bitcast(self.type_of(operand).as_int(), operand);
+            let word = self.resize(types::I64, bits, false);
+            self.to.ins().store(MemFlagsData::trusted(), word, words, 8 * index as i32);
+        }
+        let args = [self.int(types::I32, data.imm.into()), words, self.int(types::I32, operands.len() as u64)];
+        self.call_named(&format!("kc_{}", data.op.name()), &args, None)
+    }
+}

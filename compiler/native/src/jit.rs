@@ -42,8 +42,13 @@ impl Jit {
     /// Compiles the roots and all that they reach. The module may have grown since the last call.
     pub fn compile(&mut self, module: &Module, roots: &[Symbol], purpose: Purpose) -> Result<(), Diagnostic> {
         self.unit.define(module, roots, purpose)?;
-        if let Some((name, span)) = self.unit.imports.iter().find(|(name, _)| (self.resolve)(name).is_none()) {
-            return Err(Diagnostic::error(codes::UNDEFINED_SYMBOL, *span, format!("`{name}` is not defined")));
+        if let Some((name, span)) = self.unit.imports.iter().find(|(name, _)| (self.resolve)(name).is_none())
+        {
+            return Err(Diagnostic::error(
+                codes::UNDEFINED_SYMBOL,
+                *span,
+                format!("`{name}` is not defined"),
+            ));
         }
         self.unit.imports.clear();
         self.unit.output.finalize_definitions().map_err(|error| unsupported(Span::NONE, error))

@@ -1,10 +1,10 @@
 //! Declares and defines, in a Cranelift module, whatever a function reaches.
 
+use cranelift_codegen::Context;
 use cranelift_codegen::binemit::Reloc;
 use cranelift_codegen::ir::{AbiParam, Signature};
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
-use cranelift_codegen::Context;
 use cranelift_frontend::FunctionBuilderContext;
 use cranelift_module::{self as clif, DataDescription, DataId, ModuleReloc, ModuleRelocTarget};
 use kc_diagnostics::{Diagnostic, Span};
@@ -126,7 +126,11 @@ impl<M: clif::Module> Unit<M> {
         let func = &module.functions[id];
         if !func.is_defined() {
             let import = self.import(&func.name, span)?;
-            return if func.variadic && self.is_x86_64() { self.variadic_stub(id, import) } else { Ok(import) };
+            return if func.variadic && self.is_x86_64() {
+                self.variadic_stub(id, import)
+            } else {
+                Ok(import)
+            };
         }
         if let Some(known) = self.functions[id] {
             return Ok(known);
@@ -173,7 +177,10 @@ impl<M: clif::Module> Unit<M> {
         }
         let global = &module.globals[id];
         if matches!(global.space, Space::Shared | Space::DynamicShared) {
-            return Err(unsupported(span, format_args!("`{}` is shared memory, outside a launch", global.name)));
+            return Err(unsupported(
+                span,
+                format_args!("`{}` is shared memory, outside a launch", global.name),
+            ));
         }
         let (name, linkage) = match global.linkage {
             Linkage::Import => (global.name.to_string(), clif::Linkage::Import),

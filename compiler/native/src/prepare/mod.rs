@@ -15,7 +15,9 @@ pub(crate) fn prepare(func: &Function, purpose: Purpose, has_fma: bool) -> Funct
         fuse::multiply_adds(&mut func);
     }
     rewrite(&mut func, |to, inst| {
-        division::by_constant(to, inst).or_else(|| halves::convert(to, inst)).or_else(|| inverse_sqrt(to, inst))
+        division::by_constant(to, inst)
+            .or_else(|| halves::convert(to, inst))
+            .or_else(|| inverse_sqrt(to, inst))
     });
     func
 }

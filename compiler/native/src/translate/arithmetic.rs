@@ -25,7 +25,9 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
         }
         let mut lanes = SmallVec::<[clif::Value; 16]>::new();
         for lane in 0..usize::from(data.ty.lanes) {
-            let pick = |(ty, parts): &(Type, Parts)| if ty.is_vector() { self.lane(*ty, parts, lane) } else { parts[0] };
+            let pick = |(ty, parts): &(Type, Parts)| {
+                if ty.is_vector() { self.lane(*ty, parts, lane) } else { parts[0] }
+            };
             let scalars: SmallVec<[clif::Value; 3]> = operands.iter().map(pick).collect();
             lanes.push(self.one_lane(data.op, data.ty.scalar, &scalars, constant)?);
         }
@@ -33,7 +35,12 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
     }
 
     /// The operations that Cranelift has for scalars and vectors alike. `constant` is the second operand's.
-    pub(super) fn plain(&mut self, op: Opcode, args: &[clif::Value], constant: Option<u64>) -> Option<clif::Value> {
+    pub(super) fn plain(
+        &mut self,
+        op: Opcode,
+        args: &[clif::Value],
+        constant: Option<u64>,
+    ) -> Option<clif::Value> {
         use Opcode::*;
         let (a, b) = (args[0], args[args.len().min(2) - 1]);
         let to = self.to.ins();
@@ -100,7 +107,12 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
     }
 
     /// `select`, where a vector condition has lanes as wide as the values'.
-    pub(super) fn choose(&mut self, condition: clif::Value, then: clif::Value, otherwise: clif::Value) -> clif::Value {
+    pub(super) fn choose(
+        &mut self,
+        condition: clif::Value,
+        then: clif::Value,
+        otherwise: clif::Value,
+    ) -> clif::Value {
         let (ty, mask) = (self.type_of(then), self.type_of(condition));
         if !mask.is_vector() {
             return self.to.ins().select(condition, then, otherwise);
@@ -114,7 +126,13 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
         self.to.ins().bitselect(condition, then, otherwise)
     }
 
-    fn one_lane(&mut self, op: Opcode, result: Scalar, args: &[clif::Value], constant: Option<u64>) -> Result<clif::Value> {
+    fn one_lane(
+        &mut self,
+        op: Opcode,
+        result: Scalar,
+        args: &[clif::Value],
+        constant: Option<u64>,
+    ) -> Result<clif::Value> {
         use Opcode::*;
         if let Some(value) = self.plain(op, args, constant) {
             return Ok(value);

@@ -8,7 +8,8 @@ use super::{Parts, Translator};
 use crate::unit::Result;
 
 /// The C functions that the runtime replaces, since it must know every object and outlive the program.
-const REPLACED: [&str; 7] = ["aligned_alloc", "calloc", "exit", "free", "malloc", "posix_memalign", "realloc"];
+const REPLACED: [&str; 7] =
+    ["aligned_alloc", "calloc", "exit", "free", "malloc", "posix_memalign", "realloc"];
 
 impl<M: cranelift_module::Module> Translator<'_, M> {
     fn function(&mut self, id: FuncId) -> Result<cranelift_module::FuncId> {
@@ -26,7 +27,11 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
     }
 
     /// The signature is the call's own, which also serves variadic and unprototyped callees.
-    fn signature(&mut self, args: &[clif::Value], results: impl IntoIterator<Item = clif::Type>) -> clif::SigRef {
+    fn signature(
+        &mut self,
+        args: &[clif::Value],
+        results: impl IntoIterator<Item = clif::Type>,
+    ) -> clif::SigRef {
         let mut signature = self.unit.output.make_signature();
         signature.params.extend(args.iter().map(|&arg| AbiParam::new(self.type_of(arg))));
         signature.returns.extend(results.into_iter().map(AbiParam::new));
@@ -45,7 +50,12 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
         self.to.inst_results(call).into()
     }
 
-    pub(super) fn call_named(&mut self, name: &str, args: &[clif::Value], result: Option<clif::Type>) -> Result<Parts> {
+    pub(super) fn call_named(
+        &mut self,
+        name: &str,
+        args: &[clif::Value],
+        result: Option<clif::Type>,
+    ) -> Result<Parts> {
         let callee = self.unit.import(name, self.span)?;
         Ok(self.call_declared(callee, args, result))
     }
@@ -53,7 +63,8 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
     /// Calls the runtime's function of this name, which takes a `bool` as 32 bits.
     pub(super) fn call_import(&mut self, name: &str, args: &[Value], result: Type) -> Result<Parts> {
         let mut operands = self.flatten(args)?;
-        for (operand, _) in operands.iter_mut().zip(args).filter(|&(_, &arg)| self.func.ty(arg) == Type::BOOL) {
+        for (operand, _) in operands.iter_mut().zip(args).filter(|&(_, &arg)| self.func.ty(arg) == Type::BOOL)
+        {
             *operand = self.resize(types::I32, *operand, false);
         }
         self.call_named(name, &operands, (result != Type::VOID).then(|| scalar_type(result.scalar)))
@@ -83,7 +94,8 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
             let word = self.resize(types::I64, bits, false);
             self.to.ins().store(MemFlagsData::trusted(), word, words, 8 * index as i32);
         }
-        let args = [self.int(types::I32, data.imm.into()), words, self.int(types::I32, operands.len() as u64)];
+        let args =
+            [self.int(types::I32, data.imm.into()), words, self.int(types::I32, operands.len() as u64)];
         self.call_named(&format!("kc_{}", data.op.name()), &args, None)
     }
 }

@@ -55,7 +55,8 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
             types::F32 => self.to.ins().f32const(f32::from_bits(bits as u32)),
             types::F64 => self.to.ins().f64const(f64::from_bits(bits)),
             _ if ty.is_vector() => {
-                let bytes = bits.to_le_bytes()[..ty.lane_type().bytes() as usize].repeat(ty.lane_count() as usize);
+                let bytes =
+                    bits.to_le_bytes()[..ty.lane_type().bytes() as usize].repeat(ty.lane_count() as usize);
                 let pooled = self.to.func.dfg.constants.insert(bytes.into());
                 self.to.ins().vconst(ty, pooled)
             }
@@ -169,7 +170,9 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
                 let merged = parts.into_iter().reduce(|a, b| self.to.ins().bor(a, b)).expect("it has a lane");
                 smallvec![if is_packed(from) { self.to.ins().vany_true(merged) } else { merged }]
             }
-            _ if ty.lanes == from.lanes => parts.into_iter().map(|part| self.bitcast(part_type(ty), part)).collect(),
+            _ if ty.lanes == from.lanes => {
+                parts.into_iter().map(|part| self.bitcast(part_type(ty), part)).collect()
+            }
             _ => self.reinterpret(from, &parts, ty),
         })
     }

@@ -1,7 +1,9 @@
 //! Addresses, loads, stores and atomics.
 
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::{self as clif, AtomicRmwOp, InstBuilder, MemFlagsData, StackSlotData, StackSlotKind, types};
+use cranelift_codegen::ir::{
+    self as clif, AtomicRmwOp, InstBuilder, MemFlagsData, StackSlotData, StackSlotKind, types,
+};
 use kc_ir::{AtomicOp, GlobalId, Inst, Opcode, Scalar, Slot, Type, Value};
 use smallvec::smallvec;
 
@@ -19,7 +21,11 @@ const INLINE_COPY_BYTES: u64 = 128;
 
 impl<M: cranelift_module::Module> Translator<'_, M> {
     pub(super) fn stack_slot(&mut self, bytes: u32) -> clif::StackSlot {
-        self.to.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, bytes, STACK_ALIGN.ilog2() as u8))
+        self.to.create_sized_stack_slot(StackSlotData::new(
+            StackSlotKind::ExplicitSlot,
+            bytes,
+            STACK_ALIGN.ilog2() as u8,
+        ))
     }
 
     pub(super) fn slot_address(&mut self, slot: Slot) -> Result<clif::Value> {
@@ -27,7 +33,10 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
         let slack = data.align.saturating_sub(STACK_ALIGN);
         if data.size + u64::from(slack) > SLOT_LIMIT {
             let name = data.name.as_deref().unwrap_or("a temporary");
-            return Err(unsupported(self.span, format_args!("`{name}` takes more than {SLOT_LIMIT} bytes of stack")));
+            return Err(unsupported(
+                self.span,
+                format_args!("`{name}` takes more than {SLOT_LIMIT} bytes of stack"),
+            ));
         }
         if self.slots[slot].is_none() {
             // The spare byte keeps a pointer just past this object from pointing into the next.
@@ -65,7 +74,8 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
             Opcode::Load => {
                 let (base, offset) = self.address(args[0])?;
                 // Cranelift drops an unused load unless it might trap.
-                let flags = if data.flags.contains(kc_ir::Flags::VOLATILE) { MemFlagsData::new() } else { ACCESS };
+                let flags =
+                    if data.flags.contains(kc_ir::Flags::VOLATILE) { MemFlagsData::new() } else { ACCESS };
                 return Ok(self.load(data.ty, flags, base, offset));
             }
             Opcode::Store => {
@@ -81,7 +91,12 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
             Opcode::Atomic => return self.atomic(AtomicOp::ALL[data.imm as usize], data.ty.scalar, args),
             Opcode::CompareExchange => {
                 let operands = self.flatten(args)?;
-                return Ok(smallvec![self.to.ins().atomic_cas(ACCESS, operands[0], operands[1], operands[2])]);
+                return Ok(smallvec![self.to.ins().atomic_cas(
+                    ACCESS,
+                    operands[0],
+                    operands[1],
+                    operands[2]
+                )]);
             }
             Opcode::Fence => _ = self.to.ins().fence(),
             _ => {}
@@ -152,7 +167,9 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
         let (address, operand) = (self.scalar(args[0])?, self.scalar(args[1])?);
         let (ty, bits) = (scalar_type(scalar), scalar_type(scalar).as_int());
         let op = match op {
-            AtomicOp::Add if scalar == Scalar::F16 => return Err(unsupported(self.span, "an atomic sum of halves")),
+            AtomicOp::Add if scalar == Scalar::F16 => {
+                return Err(unsupported(self.span, "an atomic sum of halves"));
+            }
             AtomicOp::Add if ty.is_float() => return Ok(smallvec![self.atomic_float_sum(address, operand)]),
             AtomicOp::Exchange => AtomicRmwOp::Xchg,
             AtomicOp::Add => AtomicRmwOp::Add,

@@ -66,7 +66,8 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
         for &block in loops.order() {
             let made = *self.blocks[block].insert(self.to.create_block());
             for &param in &func.blocks[block].params {
-                self.values[param] = part_types(func.ty(param)).map(|ty| self.to.append_block_param(made, ty)).collect();
+                self.values[param] =
+                    part_types(func.ty(param)).map(|ty| self.to.append_block_param(made, ty)).collect();
             }
         }
         for &block in loops.order() {
@@ -128,10 +129,12 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
             Call | CallIndirect => self.call(inst),
             Check => self.check(inst),
             Launch | Print => self.call_with_words(inst),
-            ExtentBegin | ExtentEnd | StackMark | StackAlloc | StackRelease | Acquire | Synchronize | Track
-            | Untrack => self.call_import(&format!("kc_{}", data.op.name()), args, data.ty),
+            ExtentBegin | ExtentEnd | StackMark | StackAlloc | StackRelease | Acquire | Synchronize
+            | Track | Untrack => self.call_import(&format!("kc_{}", data.op.name()), args, data.ty),
             Jump | Branch | Switch | Return | Unreachable => self.terminator(inst).map(|()| Parts::new()),
-            op => Err(unsupported(self.span, format_args!("`{}` has no meaning outside a launch", op.name()))),
+            op => {
+                Err(unsupported(self.span, format_args!("`{}` has no meaning outside a launch", op.name())))
+            }
         }
     }
 
@@ -150,7 +153,8 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
         match self.func.insts[inst].op {
             Opcode::Jump => self.jump(&edges[0])?,
             Opcode::Branch => {
-                let (condition, then, otherwise) = (self.scalar(args[0])?, self.edge(&edges[0])?, self.edge(&edges[1])?);
+                let (condition, then, otherwise) =
+                    (self.scalar(args[0])?, self.edge(&edges[0])?, self.edge(&edges[1])?);
                 self.to.ins().brif(condition, then.0, &then.1, otherwise.0, &otherwise.1);
             }
             Opcode::Switch => self.switch(args, edges)?,
@@ -166,7 +170,8 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
     /// Cranelift's switch passes no arguments, so each edge that has some gets a block of its own.
     fn switch(&mut self, args: &[Value], edges: &[Edge]) -> Result<()> {
         let selector = self.scalar(args[0])?;
-        let landing = |edge: &Edge| if edge.args.is_empty() { self.block(edge.target) } else { self.to.create_block() };
+        let landing =
+            |edge: &Edge| if edge.args.is_empty() { self.block(edge.target) } else { self.to.create_block() };
         let landings: Vec<clif::Block> = edges.iter().map(landing).collect();
         let mut switch = Switch::new();
         for (&case, &landing) in args.iter().zip(&landings).skip(1) {

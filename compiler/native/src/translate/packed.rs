@@ -9,7 +9,13 @@ use super::{Parts, Translator};
 
 impl<M: cranelift_module::Module> Translator<'_, M> {
     /// `None` if the operation must go lane by lane. `constant` is the second operand's.
-    pub(super) fn packed(&mut self, op: Opcode, ty: Type, operands: &[(Type, Parts)], constant: Option<u64>) -> Option<Parts> {
+    pub(super) fn packed(
+        &mut self,
+        op: Opcode,
+        ty: Type,
+        operands: &[(Type, Parts)],
+        constant: Option<u64>,
+    ) -> Option<Parts> {
         use Opcode::*;
         let (from, first) = (operands[0].0, &operands[0].1);
         match op {
@@ -81,7 +87,9 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
         let masks: Parts = match (condition.0.is_vector(), ty.bits()) {
             (false, _) => then.iter().map(|_| condition.1[0]).collect(),
             (true, 64) => (condition.1.iter())
-                .flat_map(|&mask| [[0, 0, 1, 1], [2, 2, 3, 3]].map(|picks| self.shuffle(types::I64X2, [mask; 2], &picks)))
+                .flat_map(|&mask| {
+                    [[0, 0, 1, 1], [2, 2, 3, 3]].map(|picks| self.shuffle(types::I64X2, [mask; 2], &picks))
+                })
                 .collect(),
             (true, _) => condition.1.clone(),
         };
@@ -107,7 +115,9 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
                     words.push(self.shuffle(types::F32X4, halves, &[0, 2]));
                 }
             }
-            (FToU, 32, 32) => words.extend(parts.iter().map(|&part| self.to.ins().fcvt_to_uint_sat(types::I32X4, part))),
+            (FToU, 32, 32) => {
+                words.extend(parts.iter().map(|&part| self.to.ins().fcvt_to_uint_sat(types::I32X4, part)))
+            }
             (FToS | FToU, 32, ..=32) => {
                 words.extend(parts.iter().map(|&part| self.to.ins().fcvt_to_sint_sat(types::I32X4, part)));
             }

@@ -27,13 +27,28 @@ pub enum Role {
     FirstGroup(u32),
     /// The number of workgroups, a `u32`, along an axis of the whole launch.
     GroupCount(u32),
+    /// The offset in bytes, a `u32`, from the start of this binding to where its pointer or global is.
+    /// The other kinds of memory lie at the start of their bindings.
+    BindingOffset(u32),
+    /// A `u32` below 2^30 that tells the buffer at this binding from others: 0 for a null pointer, and
+    /// the same for two bindings only if they start at the same place.
+    BindingIdentity(u32),
+    /// Read-only memory that holds these bytes, aligned to 16: the kernel's larger constant tables.
+    Constants(Vec<u8>),
+    /// Memory of `u32` words for `printf`: the number of words asked for so far (0 at first), the number
+    /// that there is room for, and then that room. A call's record is its site, its number of operands,
+    /// and a low and a high word for each. A record that does not fit is counted but not written.
+    Print,
+    /// The argument block itself, when it is too large for the push constants and has a binding.
+    Block,
 }
 
 /// Where an argument goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Location {
-    /// Little-endian bytes in the argument block. Memory is given as its device address.
+    /// Little-endian bytes in the argument block. Memory is given as its device address, and a scalar
+    /// of under 4 bytes is zero-extended.
     Block {
         /// From the start of the block.
         offset: u32,
@@ -67,7 +82,7 @@ pub struct KernelInterface {
     /// The size of the argument block.
     pub block_bytes: u32,
     /// Normally the block is the push constants. When it is too large, it lies in a buffer whose
-    /// address is the first 8 bytes of the push constants.
+    /// address is the first 8 bytes of the push constants, or that is bound as [`Role::Block`].
     pub block_in_buffer: bool,
     /// Bytes of shared memory, the dynamic part aside.
     pub shared_bytes: u32,

@@ -49,6 +49,10 @@ bitflags::bitflags! {
         const PRESERVE_FLOAT64 = 1 << 14;
         /// A fused multiply-add is known to round once.
         const FUSED_FMA = 1 << 15;
+        /// `shaderRoundingModeRTEFloat16`, `shaderRoundingModeRTEFloat32` and `shaderRoundingModeRTEFloat64`.
+        const ROUND_TO_EVEN = 1 << 16;
+        /// `vulkanMemoryModel`.
+        const MEMORY_MODEL = 1 << 17;
     }
 }
 
@@ -85,7 +89,7 @@ pub struct Target {
 impl Target {
     /// A desktop GPU of unknown make: the target of SPIR-V that is written to a file.
     pub fn portable() -> Target {
-        let uncommon = Features::ATOMIC_ADD_FLOAT32 | Features::ATOMIC_ADD_FLOAT64 | Features::FUSED_FMA;
+        let uncommon = Features::ATOMIC_ADD_FLOAT32 | Features::ATOMIC_ADD_FLOAT64 | Features::FUSED_FMA | Features::MEMORY_MODEL;
         Target {
             class: DeviceClass::Gpu,
             features: Features::all() - uncommon,

@@ -1,1 +1,38 @@
-//! Maps loop nests to GPU invocations and CPU lanes, several iterations to each.
+//! Maps a parallel loop nest to a device, several neighbouring iterations to each invocation.
+//!
+//! [`for_gpu`] and [`for_cpu`] take a [`Nest`](kc_ir::Nest) and its body, optimised and with its checks
+//! in place, and add the functions that a runtime starts. The body is widened to a *tile* of
+//! iterations, chosen from how it walks memory and from a table for each class of device. What a tile
+//! cannot take, at edges and tails, goes to a smaller one. At level 0 a tile is one iteration.
+
+mod accumulators;
+mod cpu;
+mod flow;
+mod gpu;
+mod histogram;
+mod lanes;
+mod memory;
+mod profile;
+mod tile;
+mod tuning;
+
+pub use cpu::{CpuKernels, for_cpu};
+pub use gpu::{GpuKernels, for_gpu};
+
+use kc_ir::{FuncId, Function, FunctionKind, Linkage, Module, Type};
+
+/// An exported function with no body yet, named after `body` and unlike any in the module.
+fn declare(module: &Module, body: &Function, role: &str, kind: FunctionKind, params: Vec<Type>) -> Function {
+    let mut name = format!("{}_{role}", body.name);
+    while module.function_named(&name).is_some() {
+        name.push('_');
+    }
+    let mut func = Function::new(name, params, Vec::new());
+    (func.kind, func.linkage, func.span) = (kind, Linkage::Export, body.span);
+    func
+}
+
+fn add(module: &mut Module, mut func: Function, options: kc_opt::Options<'_>) -> FuncId {
+    kc_opt::clean_up(&mut func, module, options);
+    module.functions.push(func)
+}

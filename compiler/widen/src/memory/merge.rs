@@ -1,0 +1,130 @@
+//! Merges loads, or stores, of adjacent elements within a block into one vector access.
+
+use kc_ir::{Block, Builder, Effects, Flags, Function, Inst, Opcode, SecondaryMap, Type, Value};
+
+use crate::flow::Values;
+
+/// The most lanes in a vector that every back end takes as one access.
+const MAX_LANES: u32 = 4;
+/// The most stores that wait for neighbours, which keeps the search for conflicts linear.
+const MAX_PENDING: usize = 64;
+
+/// A scalar access at a constant distance from a base.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Access {
+    base: Value,
+    ty: Type,
+    offset: i64,
+    /// Its place in the block.
+    position: usize,
+    inst: Inst,
+}
+
+/// What becomes of an instruction.
+#[derive(Clone, Default)]
+enum Fate {
+    #[default]
+    Stays,
+    Goes,
+    /// These accesses, in order of address, happen here.
+    Hosts(Vec<Access>),
+}
+
+/// Merges accesses into vectors of at most `bytes`.
+pub fn adjacent_accesses(func: &mut Function, bytes: u32) {
+    let mut fates = SecondaryMap::new();
+    for block in func.layout.clone() {
+        plan(func, block, bytes, &mut fates);
+        let insts = std::mem::take(&mut func.blocks[block].insts);
+        let b = &mut Builder::at(func, block);
+        for inst in insts {
+            match &fates[inst] {
+                Fate::Stays => b.push(inst),
+                Fate::Goes => {}
+                Fate::Hosts(run) => emit(b, run),
+            }
+        }
+    }
+    func.apply_replacements();
+}
+
+fn access(func: &Function, inst: Inst, position: usize) -> Option<Access> {
+    let (data, args) = (func.insts[inst], func.args(inst));
+    let ty = match data.op {
+        _ if data.flags.contains(Flags::VOLATILE) => return None,
+        Opcode::Load => data.ty,
+        Opcode::Store => func.ty(args[1]),
+        _ => return None,
+    };
+    let (base, offset) = match func.operation(args[0]) {
+        Some((Opcode::PtrAdd, &[base, offset])) => func.as_signed(offset).map_or((args[0], 0), |offset| (base, offset)),
+        _ => (args[0], 0),
+    };
+    (!ty.is_vector() && ty != Type::PTR).then_some(Access { base, ty, offset, position, inst })
+}
+
+/// Loads move up, past other loads. Stores move down, past stores to other bytes of the same base.
+fn plan(func: &Function, block: Block, bytes: u32, fates: &mut SecondaryMap<Inst, Fate>) {
+    let (mut loads, mut stores) = (Vec::new(), Vec::<Access>::new());
+    for (position, &inst) in func.blocks[block].insts.iter().enumerate() {
+        let (effects, this) = (func.insts[inst].effects(), access(func, inst, position));
+        if !effects.intersects(Effects::READS | Effects::WRITES | Effects::TERMINATOR) {
+            continue;
+        }
+        let is_store = effects.contains(Effects::WRITES);
+        let apart = |this: Access, other: &Access| {
+            (this.base, this.ty) == (other.base, other.ty) && this.offset.abs_diff(other.offset) >= this.ty.bytes().into()
+        };
+        if is_store || this.is_none() {
+            group(&mut loads, bytes, fates, |run| run.iter().min_by_key(|access| access.position));
+        }
+        if !this.is_some_and(|this| is_store && stores.iter().all(|other| apart(this, other)))
+            || stores.len() == MAX_PENDING
+        {
+            group(&mut stores, bytes, fates, |run| run.iter().max_by_key(|access| access.position));
+        }
+        if is_store { &mut stores } else { &mut loads }.extend(this);
+    }
+}
+
+/// Splits the pending accesses into adjacent runs, each of which happens at its `host`.
+fn group(
+    pending: &mut Vec<Access>,
+    bytes: u32,
+    fates: &mut SecondaryMap<Inst, Fate>,
+    host: fn(&[Access]) -> Option<&Access>,
+) {
+    pending.sort_unstable();
+    let adjacent = |a: &Access, b: &Access| {
+        (a.base, a.ty) == (b.base, b.ty) && a.offset.checked_add(a.ty.bytes().into()) == Some(b.offset)
+    };
+    for stretch in pending.chunk_by(adjacent) {
+        let lanes = (bytes / stretch[0].ty.bytes()).clamp(1, MAX_LANES);
+        for run in stretch.chunks(lanes as usize).filter(|run| run.len() > 1) {
+            run.iter().for_each(|access| fates[access.inst] = Fate::Goes);
+            host(run).into_iter().for_each(|host| fates[host.inst] = Fate::Hosts(run.to_vec()));
+        }
+    }
+    pending.clear();
+}
+
+fn emit(b: &mut Builder<'_>, run: &[Access]) {
+    let (first, data) = (run[0], b.func.insts[run[0].inst]);
+    let ty = first.ty.with_lanes(run.len() as u8);
+    (b.span, b.flags) = (b.func.spans[first.inst], Flags::empty());
+    let address = b.offset(first.base, first.offset);
+    let merged = if data.op == Opcode::Store {
+        let lanes: Values = run.iter().map(|access| b.func.args(access.inst)[1]).collect();
+        let vector = b.value(Opcode::Vector, ty, 0, &lanes);
+        b.effect(Opcode::Store, data.imm, &[address, vector])
+    } else {
+        b.inst(Opcode::Load, ty, data.imm, &[address])
+    };
+    b.func.insts[merged].flags = run.iter().fold(data.flags, |flags, access| flags & b.func.insts[access.inst].flags);
+    for (lane, access) in (0..).zip(run) {
+        if let Some((vector, old)) = b.func.result(merged).zip(b.func.result(access.inst)) {
+            let new = b.value(Opcode::Extract, first.ty, lane, &[vector]);
+            b.func.replace(old, new);
+        }
+    }
+}

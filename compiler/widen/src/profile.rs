@@ -1,0 +1,123 @@
+//! Classes a body by how it walks memory, and estimates what code costs.
+
+use kc_ir::{Cfg, Dominators, Effects, Function, Inst, Loops, Nest, Opcode, Root, Roots};
+
+use crate::lanes::{Analysed, Lanes, Shape};
+use crate::tuning::{TileSize, Tuning};
+
+/// The instructions that a function of the math library takes, roughly.
+const LIBRARY_MATH_SIZE: u32 = 40;
+/// How often a loop is taken to go round.
+const TRIPS: u64 = 16;
+/// The bytes in one of the CPU's vector registers.
+const REGISTER_BYTES: u32 = 16;
+
+/// The ways of walking memory that call for different tiles.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pattern {
+    Stream,
+    Stencil,
+    Contraction,
+    Looping,
+}
+
+/// What matters of a body in choosing its tile.
+pub struct Profile {
+    pub pattern: Pattern,
+    /// Whether it has a loop.
+    pub loops: bool,
+    /// Its instructions, once the math library is expanded.
+    size: u32,
+}
+
+impl Profile {
+    /// Studies the body of `nest`.
+    pub fn new(nest: &Nest, body: &Function, tuning: &Tuning) -> Profile {
+        let cfg = Cfg::new(body);
+        let goes_back = |&at| body.out_edges(at).iter().any(|edge| cfg.position(edge.target) <= cfg.position(at));
+        let (loops, size) = (cfg.order().iter().any(goes_back), size(body));
+        let tiles = nest.axes > 1 && nest.accumulators.is_empty() && 2 * size <= tuning.tile_budget;
+        let pattern = match loops {
+            true if tiles && contracts(body) => Pattern::Contraction,
+            true => Pattern::Looping,
+            false if tiles && rereads(body, &cfg) => Pattern::Stencil,
+            false => Pattern::Stream,
+        };
+        Profile { pattern, loops, size }
+    }
+
+    /// The tile to try first.
+    pub fn tile(&self, tuning: &Tuning) -> TileSize {
+        let mut tile = match self.pattern {
+            Pattern::Stream => tuning.stream,
+            Pattern::Stencil => tuning.stencil,
+            Pattern::Contraction => tuning.contraction,
+            Pattern::Looping => tuning.looping,
+        };
+        while tile != [1, 1] && self.size.saturating_mul(tile[0] * tile[1]) > tuning.tile_budget {
+            tile[usize::from(2 * tile[1] > tile[0] && tile[1] > 1)] /= 2;
+        }
+        tile
+    }
+}
+
+fn size(func: &Function) -> u32 {
+    func.all_insts().map(|(_, inst)| if func.insts[inst].op.is_library_math() { LIBRARY_MATH_SIZE } else { 1 }).sum()
+}
+
+/// Analyses `body` with its lanes along one axis.
+pub fn along(body: &Function, axis: usize) -> Option<Analysed> {
+    let mut params = vec![Shape::UNIFORM; body.params.len()];
+    params[axis] = Shape::Strided(1);
+    Analysed::new(body, &params, Lanes { count: 2, vectors: false })
+}
+
+/// Whether some loop has a load that a row of iterations shares, and one that a column does.
+fn contracts(body: &Function) -> bool {
+    let Some((x, y)) = along(body, 0).zip(along(body, 1)) else {
+        return false;
+    };
+    let func = &x.func;
+    let cfg = Cfg::new(func);
+    let loops = Loops::new(&cfg, &Dominators::new(&cfg));
+    let shared_along_only = |this: &Analysed, other: &Analysed| {
+        func.all_insts().any(|(block, inst)| {
+            let uniform = |axis: &Analysed| axis.shapes.of(func, func.args(inst)[0]).is_uniform();
+            func.insts[inst].op == Opcode::Load && loops.innermost(block).is_some() && uniform(this) && !uniform(other)
+        })
+    };
+    !y.shapes.diverges() && shared_along_only(&x, &y) && shared_along_only(&y, &x)
+}
+
+/// Whether it reads one array several times.
+fn rereads(body: &Function, cfg: &Cfg) -> bool {
+    let roots = Roots::new(body, cfg);
+    let loads = body.all_insts().filter(|&(_, inst)| body.insts[inst].op == Opcode::Load);
+    let read: Vec<Root> = loads.map(|(_, inst)| roots.of(body, body.args(inst)[0])).collect();
+    read.iter().any(|root| read.iter().filter(|&other| other == root).count() > 2)
+}
+
+/// The time that a call takes on a CPU, in arbitrary units.
+pub fn cost(func: &Function) -> u64 {
+    let cfg = Cfg::new(func);
+    let loops = Loops::new(&cfg, &Dominators::new(&cfg));
+    let weight = |block| loops.innermost(block).map_or(1, |id| TRIPS.pow(loops[id].depth.min(4)));
+    func.all_insts().map(|(block, inst)| weight(block) * u64::from(inst_cost(func, inst))).sum()
+}
+
+fn inst_cost(func: &Function, inst: Inst) -> u32 {
+    let data = func.insts[inst];
+    let widest = func.args(inst).iter().map(|&arg| func.ty(arg)).chain([data.ty]).max_by_key(|ty| ty.bytes());
+    let registers = widest.map_or(1, |ty| ty.bytes().div_ceil(REGISTER_BYTES));
+    match data.op {
+        // These mostly fold into a neighbouring instruction.
+        Opcode::PtrAdd | Opcode::Jump | Opcode::Return => 0,
+        Opcode::Splat | Opcode::Extract => 1,
+        Opcode::Vector => data.ty.lanes.into(),
+        Opcode::FDiv | Opcode::Sqrt => 8 * registers,
+        Opcode::Branch | Opcode::Switch | Opcode::Load | Opcode::Store => 2 * registers,
+        op if op.is_library_math() => LIBRARY_MATH_SIZE * registers,
+        op if op.effects().contains(Effects::MAY_FAIL) => 8 * u32::from(data.ty.lanes),
+        _ => registers,
+    }
+}

@@ -42,6 +42,8 @@ pub struct Cfg<N = Block> {
     /// Node `n`'s predecessors are `incoming[starts[n]..starts[n + 1]]`.
     starts: Vec<u32>,
     incoming: Vec<(N, u32)>,
+    /// The reachable nodes as the depth-first search met them, each with the node that it came from.
+    pub(crate) search: Vec<(N, N)>,
 }
 
 impl<N: EntityRef> Cfg<N> {
@@ -52,6 +54,8 @@ impl<N: EntityRef> Cfg<N> {
         let mut position = vec![UNREACHED; count];
         let mut starts = vec![0; count + 2];
         let mut order = Vec::with_capacity(count);
+        let mut search = Vec::with_capacity(count);
+        search.push((graph.entry(), graph.entry()));
         // Edges are followed last first, so that the reversed order lists them first first.
         let mut stack = vec![(graph.entry(), degree(graph.entry()))];
         position[graph.entry().index()] = 0;
@@ -63,6 +67,7 @@ impl<N: EntityRef> Cfg<N> {
             stack.push((node, left - 1));
             starts[next.index() + 2] += 1;
             if std::mem::replace(&mut position[next.index()], 0) == UNREACHED {
+                search.push((next, node));
                 stack.push((next, degree(next)));
             }
         }
@@ -79,7 +84,7 @@ impl<N: EntityRef> Cfg<N> {
                 *free += 1;
             }
         }
-        Cfg { order, position, starts, incoming }
+        Cfg { order, position, starts, incoming, search }
     }
 
     /// The reachable nodes in reverse postorder: each before its successors, back edges aside.

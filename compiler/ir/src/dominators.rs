@@ -1,4 +1,6 @@
-//! The dominator tree, after Cooper, Harvey and Kennedy, "A Simple, Fast Dominance Algorithm".
+//! The dominator tree, after Lengauer and Tarjan, "A Fast Algorithm for Finding Dominators in a
+//! Flowgraph". Their simple form takes O(m log n) on every graph. The iterative algorithms and
+//! semi-NCA are quadratic on some, such as a long chain whose nodes all branch to common targets.
 
 use cranelift_entity::EntityRef;
 
@@ -69,22 +71,92 @@ impl<N: EntityRef> Dominators<N> {
 
 /// Each node's parent, with nodes named by their place in reverse postorder.
 fn immediate_dominators<N: EntityRef>(cfg: &Cfg<N>) -> Vec<usize> {
-    const UNKNOWN: usize = usize::MAX;
-    let mut parents = vec![UNKNOWN; cfg.order().len()];
-    parents[0] = 0;
-    let mut changed = true;
-    while std::mem::take(&mut changed) {
-        for (at, &node) in cfg.order().iter().enumerate().skip(1) {
-            let known = cfg.predecessors(node).iter().rev().filter_map(|&(from, _)| cfg.position(from));
-            let common = known.filter(|&from| parents[from] != UNKNOWN).reduce(|mut a, mut b| {
-                while a != b {
-                    if a > b { a = parents[a] } else { b = parents[b] }
-                }
-                a
-            });
-            let common = common.expect("a predecessor comes earlier in reverse postorder");
-            changed |= std::mem::replace(&mut parents[at], common) != common;
+    let place = |node| cfg.position(node).unwrap_or(0);
+    // First the number that the search gave each node, and in the end the answer.
+    let mut by_place = vec![0; cfg.search.len()];
+    for (number, &(node, _)) in cfg.search.iter().enumerate() {
+        by_place[place(node)] = number;
+    }
+    let number = |node| by_place[place(node)];
+    let vertices = cfg.search.iter().enumerate().map(|(at, &(_, from))| Vertex::new(at, number(from)));
+    let mut forest = Forest { vertices: vertices.collect(), path: Vec::new() };
+    for (at, &(node, from)) in cfg.search.iter().enumerate().skip(1).rev() {
+        forest.settle_bucket(at);
+        let mut semi = number(from);
+        for &(predecessor, _) in cfg.predecessors(node) {
+            let least = forest.least_on_path(number(predecessor), at);
+            semi = semi.min(forest.vertices[least].semi);
+        }
+        forest.vertices[at].semi = semi;
+        forest.vertices[at].next_in_bucket = std::mem::replace(&mut forest.vertices[semi].bucket, at);
+    }
+    forest.settle_bucket(0);
+    let mut vertices = forest.vertices;
+    for at in 0..vertices.len() {
+        if vertices[at].dominator != vertices[at].semi {
+            vertices[at].dominator = vertices[vertices[at].dominator].dominator;
+        }
+        by_place[place(cfg.search[at].0)] = place(cfg.search[vertices[at].dominator].0);
+    }
+    by_place
+}
+
+/// A node, named like all that it refers to by its number in the search.
+#[derive(Clone, Copy)]
+struct Vertex {
+    /// The semidominator: the lowest node with a path here whose inner nodes are all higher than this.
+    semi: usize,
+    /// The parent in the search at first; path compression moves it up.
+    ancestor: usize,
+    /// The node with the lowest `semi` from here up to, but without, `ancestor`.
+    least: usize,
+    /// The immediate dominator if it equals `semi`, else a node that has the same one.
+    dominator: usize,
+    /// The first node of the list of those whose `semi` is this one. The entry, 0, ends a list.
+    bucket: usize,
+    next_in_bucket: usize,
+}
+
+impl Vertex {
+    fn new(number: usize, parent: usize) -> Vertex {
+        Vertex { semi: number, ancestor: parent, least: number, dominator: 0, bucket: 0, next_in_bucket: 0 }
+    }
+}
+
+struct Forest {
+    vertices: Vec<Vertex>,
+    path: Vec<usize>,
+}
+
+impl Forest {
+    /// The node with the lowest `semi` among `node` and those of its ancestors that are above `limit`.
+    fn least_on_path(&mut self, node: usize, limit: usize) -> usize {
+        if node <= limit {
+            return node;
+        }
+        let mut top = node;
+        while self.vertices[top].ancestor > limit {
+            self.path.push(top);
+            top = self.vertices[top].ancestor;
+        }
+        while let Some(below) = self.path.pop() {
+            let (upper, lower) = (self.vertices[top], self.vertices[below]);
+            if self.vertices[upper.least].semi < self.vertices[lower.least].semi {
+                self.vertices[below].least = upper.least;
+            }
+            self.vertices[below].ancestor = upper.ancestor;
+            top = below;
+        }
+        self.vertices[node].least
+    }
+
+    /// Decides for the nodes whose semidominator is `semi`, once every higher node has its own.
+    fn settle_bucket(&mut self, semi: usize) {
+        let mut node = self.vertices[semi].bucket;
+        while node != 0 {
+            let least = self.least_on_path(node, semi);
+            self.vertices[node].dominator = if self.vertices[least].semi < semi { least } else { semi };
+            node = self.vertices[node].next_in_bucket;
         }
     }
-    parents
 }

@@ -243,11 +243,14 @@ impl Function {
     }
 
     /// The block's last instruction, if that is a terminator.
+    #[inline]
     pub fn terminator(&self, block: Block) -> Option<Inst> {
-        self.blocks[block].insts.last().copied().filter(|&inst| self.insts[inst].op.is_terminator())
+        let last = *self.blocks[block].insts.last()?;
+        self.insts.get(last)?.op.is_terminator().then_some(last)
     }
 
     /// The edges that leave a block.
+    #[inline]
     pub fn out_edges(&self, block: Block) -> &[Edge] {
         self.terminator(block).map_or(&[], |inst| self.edges(inst))
     }
@@ -289,6 +292,7 @@ impl Function {
     }
 
     /// An instruction's operands, without those on its edges.
+    #[inline]
     pub fn args(&self, inst: Inst) -> &[Value] {
         self.insts[inst].args.as_slice(&self.operands)
     }
@@ -305,6 +309,7 @@ impl Function {
     }
 
     /// An instruction's edges; none unless it branches.
+    #[inline]
     pub fn edges(&self, inst: Inst) -> &[Edge] {
         self.edge_index(inst).and_then(|index| self.edges.get(index)).map_or(&[], |edges| edges)
     }
@@ -331,6 +336,7 @@ impl Function {
     }
 
     /// The value that an instruction gives.
+    #[inline]
     pub fn result(&self, inst: Inst) -> Option<Value> {
         self.insts[inst].result.expand()
     }
@@ -341,26 +347,31 @@ impl Function {
     }
 
     /// A value's type.
+    #[inline]
     pub fn ty(&self, value: Value) -> Type {
         self.values[value].0
     }
 
     /// Where a value comes from.
+    #[inline]
     pub fn def(&self, value: Value) -> ValueDef {
         self.values[value].1
     }
 
     /// The instruction that gives a value.
+    #[inline]
     pub fn def_inst(&self, value: Value) -> Option<Inst> {
         if let ValueDef::Result(inst) = self.def(value) { Some(inst) } else { None }
     }
 
     /// The opcode and operands of the instruction that gives a value, for pattern matching.
+    #[inline]
     pub fn operation(&self, value: Value) -> Option<(Opcode, &[Value])> {
         self.def_inst(value).map(|inst| (self.insts[inst].op, self.args(inst)))
     }
 
     /// The bits in each lane of a constant.
+    #[inline]
     pub fn as_const(&self, value: Value) -> Option<u64> {
         if let ValueDef::Const(bits) = self.def(value) { Some(bits) } else { None }
     }
@@ -389,7 +400,7 @@ impl Function {
     /// The variable in the source that holds a value, or that it is the address of.
     pub fn name_of(&self, value: Value) -> Option<&Name> {
         match self.def(value) {
-            ValueDef::Slot(slot) => self.slots[slot].name.as_ref(),
+            ValueDef::Slot(slot) => self.slots.get(slot)?.name.as_ref(),
             _ => self.names[value].as_ref(),
         }
     }
@@ -414,6 +425,7 @@ impl Function {
     }
 
     /// The value that this one now stands for.
+    #[inline]
     pub fn resolve(&self, mut value: Value) -> Value {
         while let ValueDef::Alias(next) = self.def(value) {
             value = next;

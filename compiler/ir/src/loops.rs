@@ -53,6 +53,8 @@ impl Loops {
 
     fn discover(&mut self, cfg: &Cfg, dominators: &Dominators) {
         let mut stack = Vec::new();
+        // For each loop, one that is around it, or itself: a union-find forest, as nesting may be deep.
+        let mut outer = PrimaryMap::<Loop, Loop>::new();
         for &header in cfg.order().iter().rev() {
             for &(from, _) in cfg.predecessors(header) {
                 if dominators.dominates(header, from) {
@@ -66,13 +68,18 @@ impl Loops {
             }
             let data = LoopData { header, parent: None, children: Vec::new(), depth: 1, blocks: 0..0 };
             let this = self.loops.push(data);
+            outer.push(this);
             self.innermost[header] = Some(this);
             while let Some(mut block) = stack.pop() {
-                if let Some(inner) = self.innermost[block] {
-                    let outermost = self.ancestors(inner).last().unwrap_or(inner);
+                if let Some(mut outermost) = self.innermost[block] {
+                    while outer[outermost] != outermost {
+                        outer[outermost] = outer[outer[outermost]];
+                        outermost = outer[outermost];
+                    }
                     if outermost == this {
                         continue;
                     }
+                    outer[outermost] = this;
                     self.loops[outermost].parent = Some(this);
                     block = self.loops[outermost].header;
                 } else {

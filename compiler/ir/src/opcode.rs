@@ -68,8 +68,12 @@ pub enum Rule {
 pub enum Immediate {
     /// Nothing; it is 0.
     None,
-    /// A number: an alignment in bytes, a lane, or an axis.
-    Number,
+    /// The alignment of an access in bytes, a power of two.
+    Alignment,
+    /// A lane of a vector.
+    Lane,
+    /// An axis of a launch: 0, 1 or 2.
+    Axis,
     /// A [`FuncId`](crate::FuncId).
     Function,
     /// A [`NestId`](crate::NestId).
@@ -156,6 +160,7 @@ macro_rules! opcodes {
             }
 
             /// What it does besides giving a value.
+            #[inline]
             pub const fn effects(self) -> Effects {
                 const TABLE: &[u8] = &[$(0 $(| Effects::$effect.bits())*),*];
                 Effects::from_bits_retain(TABLE[self as usize])
@@ -209,8 +214,8 @@ opcodes! {
     FNeg "fneg" Float(1), None, [] "Flips the sign."
     FAbs "fabs" Float(1), None, [] "Clears the sign."
     CopySign "copysign" Float(2), None, [] "The first operand with the second's sign."
-    FMin "fmin" Float(2), None, [COMMUTES] "C's `fmin`: NaN only if both are."
-    FMax "fmax" Float(2), None, [COMMUTES] "C's `fmax`: NaN only if both are."
+    FMin "fmin" Float(2), None, [COMMUTES] "C's `fmin`: NaN only if both are. Of two zeros, `eval` gives the negative one and a device either."
+    FMax "fmax" Float(2), None, [COMMUTES] "C's `fmax`, likewise."
     Fma "fma" Float(3), None, [] "`a * b + c`, rounded once; with `contract`, once or twice."
     Sqrt "sqrt" Float(1), None, [] "Square root."
     Floor "floor" Float(1), None, [] "Rounds down."
@@ -269,16 +274,16 @@ opcodes! {
     Select "select" Special, None, [] "`(condition, a, b)`. The condition is one `bool`, or one for each lane."
     Splat "splat" Special, None, [] "A scalar in every lane."
     Vector "vector" Special, None, [] "One scalar operand for each lane."
-    Extract "extract" Special, Number, [] "One lane of a vector."
-    Insert "insert" Special, Number, [] "`(vector, scalar)`: the vector with one lane replaced."
+    Extract "extract" Special, Lane, [] "One lane of a vector."
+    Insert "insert" Special, Lane, [] "`(vector, scalar)`: the vector with one lane replaced."
     Swizzle "swizzle" Special, None, [] "`(a, b, lanes…)`: picks by constant `i32` lane numbers from `a` followed by `b`."
     AnyLane "any_lane" Special, None, [] "Whether some lane of a `bool` vector is true."
 
     PtrAdd "ptr_add" Fixed(&[Ptr, I64], Ptr), None, [] "An address plus bytes. The result belongs to the same object."
-    Load "load" Special, Number, [READS MAY_FAIL] "`(address)`, which has the given alignment. Any type but `bool`."
-    Store "store" Special, Number, [WRITES MAY_FAIL] "`(address, value)`, likewise."
-    Copy "copy" Fixed(&[Ptr, Ptr, I64], Void), Number, [READS WRITES MAY_FAIL] "`memmove(to, from, bytes)`; both addresses have the given alignment."
-    Fill "fill" Fixed(&[Ptr, I8, I64], Void), Number, [WRITES MAY_FAIL] "`memset(to, byte, bytes)`; the address has the given alignment."
+    Load "load" Special, Alignment, [READS MAY_FAIL] "`(address)`, which has the given alignment. Any type but `bool`."
+    Store "store" Special, Alignment, [WRITES MAY_FAIL] "`(address, value)`, likewise."
+    Copy "copy" Fixed(&[Ptr, Ptr, I64], Void), Alignment, [READS WRITES MAY_FAIL] "`memmove(to, from, bytes)`; both addresses have the given alignment."
+    Fill "fill" Fixed(&[Ptr, I8, I64], Void), Alignment, [WRITES MAY_FAIL] "`memset(to, byte, bytes)`; the address has the given alignment."
     Fresh "fresh" Fixed(&[Ptr], Void), None, [WRITES] "A slot's declaration is reached: its contents become indeterminate."
     Atomic "atomic" Special, Atomic, [READS WRITES MAY_FAIL] "`(address, value)`: updates memory atomically, with relaxed order, and gives the old value."
     CompareExchange "compare_exchange" Special, None, [READS WRITES MAY_FAIL] "`(address, expected, new)` on integers: gives the old value."
@@ -299,10 +304,10 @@ opcodes! {
     Track "track" Fixed(&[Ptr, I64], Void), None, [WRITES] "Tells the runtime of an object with this address and size."
     Untrack "untrack" Fixed(&[Ptr], Void), None, [WRITES] "Tells it that the object is gone."
 
-    ThreadIndex "thread_index" Fixed(&[], I32), Number, [] "The thread's place in its group, along an axis."
-    GroupIndex "group_index" Fixed(&[], I32), Number, [] "The group's place in the whole launch."
-    GroupSize "group_size" Fixed(&[], I32), Number, [] "Threads in a group."
-    GroupCount "group_count" Fixed(&[], I32), Number, [] "Groups in the whole launch."
+    ThreadIndex "thread_index" Fixed(&[], I32), Axis, [] "The thread's place in its group, along an axis."
+    GroupIndex "group_index" Fixed(&[], I32), Axis, [] "The group's place in the whole launch."
+    GroupSize "group_size" Fixed(&[], I32), Axis, [] "Threads in a group."
+    GroupCount "group_count" Fixed(&[], I32), Axis, [] "Groups in the whole launch."
     Barrier "barrier" Fixed(&[], Void), None, [READS WRITES CONVERGENT] "Waits for the group, and orders its shared and global accesses."
     BarrierCount "barrier_count" Fixed(&[Bool], I32), None, [READS WRITES CONVERGENT] "A barrier that counts the threads whose operand is true."
     Fence "fence" Fixed(&[], Void), Scope, [READS WRITES] "Orders this thread's accesses as others see them."

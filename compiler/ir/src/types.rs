@@ -96,6 +96,21 @@ impl Type {
         }
     }
 
+    /// The type with this name in the text form, such as `f32x4`.
+    pub fn from_name(name: &str) -> Option<Type> {
+        let (scalar, lanes) = match name.split_once('x') {
+            Some((scalar, lanes)) => (scalar, lanes.parse().ok().filter(|&lanes| lanes > 1)?),
+            None => (name, 1),
+        };
+        let scalar = Scalar::ALL.into_iter().find(|known| known.name() == scalar)?;
+        Some(Type { scalar, lanes }).filter(|ty| ty.holds_values())
+    }
+
+    /// Whether a value can have this type: it is not void, and has 1 to 16 lanes.
+    pub const fn holds_values(self) -> bool {
+        !matches!(self.scalar, Scalar::Void) && self.lanes >= 1 && self.lanes <= Type::MAX_LANES
+    }
+
     /// The type of one lane.
     pub const fn lane(self) -> Type {
         Type::of(self.scalar)

@@ -49,7 +49,8 @@ kc_diagnostics::codes! {
         "The parts of a function, global, slot or nest contradict each other, such as an import with a \
          body, more initial bytes than the size, or a nest whose body has another signature.";
     WRONG_CONTEXT = "E0530", "operation cannot be used here",
-        "A kernel is started by a launch, never by a call, and cannot itself launch a nest.";
+        "A kernel is started by a launch, never by a call, and cannot itself launch a nest. A \
+         call receives at most one result, and `va_start` belongs in a variadic function.";
 
     OUT_OF_BOUNDS = "E0800", "access out of bounds",
         "The program read or wrote outside the object that the pointer was derived from, and the run was \

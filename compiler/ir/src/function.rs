@@ -164,6 +164,9 @@ pub struct Function {
     pub returns: Vec<Type>,
     /// Whether calls may pass more arguments, as to `printf`.
     pub variadic: bool,
+    /// The indices of the pointer parameters that are `restrict`, as in C: a byte that is accessed
+    /// through one, and written by anyone during the call, is accessed through no other root.
+    pub restricted: Vec<u32>,
     /// The blocks that are in use; the first is the entry. Empty for a declaration.
     pub layout: Vec<Block>,
     /// Every block that was ever made.
@@ -193,6 +196,7 @@ impl Function {
             params,
             returns,
             variadic: false,
+            restricted: Vec::new(),
             layout: Vec::new(),
             blocks: PrimaryMap::new(),
             insts: PrimaryMap::new(),
@@ -210,7 +214,8 @@ impl Function {
     /// The same function without its body.
     pub fn declaration(&self) -> Function {
         let bare = Function::new(self.name.clone(), self.params.clone(), self.returns.clone());
-        Function { kind: self.kind, linkage: self.linkage, span: self.span, variadic: self.variadic, ..bare }
+        let Function { kind, linkage, span, variadic, .. } = *self;
+        Function { kind, linkage, span, variadic, restricted: self.restricted.clone(), ..bare }
     }
 
     /// Whether it has a body.

@@ -294,6 +294,7 @@ opcodes! {
 
     Call "call" Special, Function, [READS WRITES] "Calls a function that returns at most one value."
     CallIndirect "call_indirect" Special, None, [READS WRITES] "`(address, arguments…)`, in host code."
+    VaStart "va_start" Fixed(&[Ptr], Void), None, [WRITES] "In a variadic function: fills in a 24-byte `va_list` of the System V x86-64 ABI."
 
     StackMark "stack_mark" Fixed(&[], Ptr), None, [READS WRITES] "In host code: the state of the stack of variable-length arrays."
     StackAlloc "stack_alloc" Fixed(&[I64], Ptr), None, [READS WRITES] "A new object of so many bytes on that stack."
@@ -301,6 +302,7 @@ opcodes! {
     Launch "launch" Special, Nest, [READS WRITES] "Runs a nest; the operands are listed with `Nest`."
     Acquire "acquire" Fixed(&[Ptr, I64, I64, Bool], Void), None, [READS WRITES] "`(address, begin, end, writes)`: makes these bytes valid on the host until the next launch."
     Synchronize "synchronize" Fixed(&[], Void), None, [READS WRITES] "Waits for queued work and makes all memory valid on the host."
+    Wait "wait" Fixed(&[], Void), None, [READS WRITES] "Waits for queued work, and moves no data."
     Track "track" Fixed(&[Ptr, I64], Void), None, [WRITES] "Tells the runtime of an object with this address and size."
     Untrack "untrack" Fixed(&[Ptr], Void), None, [WRITES] "Tells it that the object is gone."
 

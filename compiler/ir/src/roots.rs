@@ -32,39 +32,24 @@ impl Root {
 pub struct Roots(SecondaryMap<Value, Option<Root>>);
 
 impl Roots {
-    /// Follows the pointers to a fixed point.
+    /// Follows the pointers to a fixed point. A root changes at most twice, so the time is near-linear.
     pub fn new(func: &Function, cfg: &Cfg) -> Roots {
         let mut roots = Roots(SecondaryMap::with_capacity(func.value_count()));
-        for &block in &cfg.order()[1..] {
-            func.blocks[block].params.iter().for_each(|&param| roots.0[param] = Some(Root::None));
+        let mut flows = flows(func, cfg);
+        for &(_, to) in &flows {
+            roots.0[to] = Some(Root::None);
         }
-        while roots.sweep(func, cfg) {}
+        flows.sort_unstable();
+        let mut waiting: Vec<(Value, Value)> = flows.iter().rev().copied().collect();
+        while let Some((from, to)) = waiting.pop() {
+            let (old, new) = (roots.of(func, to), roots.of(func, from));
+            if old.join(new) != old {
+                roots.0[to] = Some(old.join(new));
+                let onward = &flows[flows.partition_point(|&(source, _)| source < to)..];
+                waiting.extend(onward.iter().take_while(|&&(source, _)| source == to));
+            }
+        }
         roots
-    }
-
-    /// Whether a block that was already passed must be visited again.
-    fn sweep(&mut self, func: &Function, cfg: &Cfg) -> bool {
-        let mut again = false;
-        for &block in cfg.order() {
-            for &inst in &func.blocks[block].insts {
-                let Some(result) = func.result(inst).filter(|&value| func.ty(value) == Type::PTR) else {
-                    continue;
-                };
-                self.0[result] = match (func.insts[inst].op, func.args(inst)) {
-                    (Opcode::PtrAdd, &[base, _]) => Some(self.of(func, base)),
-                    (Opcode::Select, &[_, a, b]) => Some(self.of(func, a).join(self.of(func, b))),
-                    _ => None,
-                };
-            }
-            for edge in func.out_edges(block) {
-                for (&param, &arg) in func.blocks[edge.target].params.iter().zip(&edge.args) {
-                    let (old, new) = (self.of(func, param), self.of(func, arg));
-                    self.0[param] = Some(old.join(new));
-                    again |= old != old.join(new) && cfg.position(edge.target) <= cfg.position(block);
-                }
-            }
-        }
-        again
     }
 
     /// The root of a value.
@@ -74,4 +59,23 @@ impl Roots {
         }
         self.0[value].unwrap_or(Root::One(value))
     }
+}
+
+/// Each pair of pointers of which the second is derived from the first.
+fn flows(func: &Function, cfg: &Cfg) -> Vec<(Value, Value)> {
+    let mut flows = Vec::new();
+    for &block in cfg.order() {
+        for &inst in &func.blocks[block].insts {
+            match (func.insts[inst].op, func.args(inst), func.result(inst)) {
+                (Opcode::PtrAdd, &[base, _], Some(result)) => flows.push((base, result)),
+                (Opcode::Select, &[_, a, b], Some(result)) => flows.extend([(a, result), (b, result)]),
+                _ => {}
+            }
+        }
+        for edge in func.out_edges(block) {
+            flows.extend(edge.args.iter().copied().zip(func.blocks[edge.target].params.iter().copied()));
+        }
+    }
+    flows.retain(|&(_, to)| func.ty(to) == Type::PTR);
+    flows
 }

@@ -228,7 +228,9 @@ impl<'t> Parser<'t> {
                 locals.push(cursor.local()?);
                 cursor.expect(":")?;
             }
-            cursor.ty().map(|ty| func.params.push(ty))
+            func.params.push(cursor.ty()?);
+            func.restricted.extend(cursor.eat("restrict").then_some(func.params.len() as u32 - 1));
+            Ok(())
         })?;
         let mut separator = "->";
         while self.cursor.eat(std::mem::replace(&mut separator, ",")) {

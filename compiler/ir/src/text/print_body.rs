@@ -81,7 +81,7 @@ impl<'m> Printer<'m> {
         })
     }
 
-    fn local(&self, value: Value) -> impl Display {
+    pub fn local(&self, value: Value) -> impl Display {
         fmt::from_fn(move |out| {
             let Some(ordinal) = self.ordinals[value] else { return write!(out, "%?{value}") };
             match self.func.name_of(value).map(|name| literal::variable(name)) {
@@ -89,14 +89,6 @@ impl<'m> Printer<'m> {
                 Some(name) => write!(out, "%{name}.{ordinal}"),
                 None => write!(out, "%{ordinal}"),
             }
-        })
-    }
-
-    /// `%a: i32, %b: ptr`.
-    pub fn params(&self, block: Block) -> impl Display {
-        let params = self.func.blocks.get(block).map_or(&[][..], |data| &data.params);
-        separated(params, |out, &param| {
-            write!(out, "{}: {}", self.local(param), self.type_of(param).unwrap_or(Type::VOID))
         })
     }
 
@@ -120,7 +112,10 @@ impl<'m> Printer<'m> {
             let data = &self.func.blocks[block];
             write!(out, "{}", self.label(block))?;
             if block != self.func.entry() && !data.params.is_empty() {
-                write!(out, "({})", self.params(block))?;
+                let params = separated(&data.params, |out, &param| {
+                    write!(out, "{}: {}", self.local(param), self.type_of(param).unwrap_or(Type::VOID))
+                });
+                write!(out, "({params})")?;
             }
             if let Some(source) = data.source_loop {
                 write!(out, " loop #{}", source.as_u32())?;

@@ -35,10 +35,19 @@ impl Function {
         fmt::from_fn(move |out| {
             let printer = Printer::new(module, self);
             heading(out, self.linkage, word_for(FUNCTION_KINDS, self.kind), &self.name)?;
-            match self.layout.first() {
-                Some(&entry) => write!(out, "({}", printer.params(entry))?,
-                None => write!(out, "({}", separated(&self.params, |out, ty| ty.fmt(out)))?,
-            }
+            let values =
+                self.layout.first().and_then(|&entry| self.blocks.get(entry)).map(|entry| &entry.params);
+            let params = separated(self.params.iter().enumerate(), |out, (index, ty)| {
+                if let Some(&value) = values.and_then(|values| values.get(index)) {
+                    write!(out, "{}: ", printer.local(value))?;
+                }
+                write!(
+                    out,
+                    "{ty}{}",
+                    if self.restricted.contains(&(index as u32)) { " restrict" } else { "" }
+                )
+            });
+            write!(out, "({params}")?;
             if self.variadic {
                 out.write_str(if self.params.is_empty() { "..." } else { ", ..." })?;
             }

@@ -165,6 +165,7 @@ fn check_constants(module: &Module, func: &Function, data: &InstData, args: &[Va
 fn check_context(module: &Module, func: &Function, data: &InstData) -> Verdict {
     match data.op {
         Opcode::Launch => require(func.kind == FunctionKind::Plain, "cannot be used in a kernel"),
+        Opcode::VaStart => require(func.variadic, "needs a variadic function"),
         Opcode::Call => {
             let callee = &module.functions[data.entity()];
             require(callee.kind != FunctionKind::Grid, "cannot start a grid kernel")?;

@@ -130,7 +130,7 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
             Check => self.check(inst),
             Launch | Print => self.call_with_words(inst),
             ExtentBegin | ExtentEnd | StackMark | StackAlloc | StackRelease | Acquire | Synchronize
-            | Track | Untrack => self.call_import(&format!("kc_{}", data.op.name()), args, data.ty),
+            | Wait | Track | Untrack => self.call_import(&format!("kc_{}", data.op.name()), args, data.ty),
             Jump | Branch | Switch | Return | Unreachable => self.terminator(inst).map(|()| Parts::new()),
             op => {
                 Err(unsupported(self.span, format_args!("`{}` has no meaning outside a launch", op.name())))

@@ -1,0 +1,207 @@
+//! Value numbering: one walk down the dominator tree that folds each instruction, and replaces it by an
+//! equal one that dominates it.
+//!
+//! A load is numbered with the last write that may have changed its bytes, and takes a stored value or
+//! a constant table's contents directly. A condition that a dominating branch or check has decided is
+//! not tested again.
+
+use kc_ir::{
+    Block, Dominators, Effects, Flags, Function, Inst, Module, Opcode, SecondaryMap, Space, Symbol, Type, Value,
+    ValueDef,
+};
+use rustc_hash::FxHashMap;
+
+use super::identities::{Rewrite, simplify};
+use crate::analysis::alias::{Access, Aliases, split_address};
+use crate::analysis::flow::edge_condition;
+use crate::analysis::is_division;
+use crate::analysis::memory::History;
+use crate::manager::Unit;
+
+/// How often one instruction is rewritten in place before it is taken as it is.
+const REWRITE_LIMIT: usize = 8;
+
+/// All that decides an instruction's result. A load's `imm` is its last change.
+#[derive(PartialEq, Eq, Hash)]
+struct Key {
+    op: Opcode,
+    flags: Flags,
+    ty: Type,
+    imm: u32,
+    args: [Value; 3],
+}
+
+struct Numbering<'a> {
+    func: &'a mut Function,
+    module: &'a Module,
+    dominators: &'a Dominators,
+    /// Absent in a function without loads.
+    memory: Option<(Aliases<'a>, History)>,
+    /// The walk never returns to a subtree, so an entry that no longer dominates is simply overwritten.
+    available: FxHashMap<Key, (Value, Block)>,
+    decided: SecondaryMap<Value, Option<(Block, bool)>>,
+    changed: bool,
+}
+
+pub fn run(unit: &mut Unit<'_>) -> bool {
+    let (func, module, flow) = (&mut *unit.func, unit.module, &unit.flow);
+    let (cfg, dominators) = (flow.cfg(func), flow.dominators(func));
+    let memory = func.all_insts().any(|(_, inst)| func.insts[inst].op == Opcode::Load).then(|| {
+        let aliases = Aliases::new(func, cfg, module);
+        let history = History::new(func, flow, &aliases);
+        (aliases, history)
+    });
+    let size = func.layout.iter().map(|&block| func.blocks[block].insts.len()).sum();
+    let available = FxHashMap::with_capacity_and_hasher(size, Default::default());
+    let decided = SecondaryMap::new();
+    let mut numbering = Numbering { func, module, dominators, memory, available, decided, changed: false };
+    for &block in dominators.preorder() {
+        if let &[edge] = cfg.predecessors(block)
+            && let Some((condition, holds)) = edge_condition(numbering.func, edge)
+        {
+            numbering.decide(condition, block, holds);
+        }
+        numbering.block(block);
+    }
+    numbering.func.apply_replacements();
+    numbering.changed
+}
+
+impl Numbering<'_> {
+    fn block(&mut self, block: Block) {
+        if let Some((_, history)) = &mut self.memory {
+            history.enter(block, self.dominators.parent(block));
+        }
+        let mut insts = std::mem::take(&mut self.func.blocks[block].insts);
+        let before = insts.len();
+        insts.retain(|&inst| self.keeps(block, inst));
+        self.changed |= insts.len() < before;
+        self.func.blocks[block].insts = insts;
+        if let Some((_, history)) = &mut self.memory {
+            history.leave(block);
+        }
+    }
+
+    fn decide(&mut self, condition: Value, block: Block, holds: bool) {
+        if self.decision(condition, block).is_none() {
+            self.decided[condition] = Some((block, holds));
+        }
+    }
+
+    fn decision(&self, condition: Value, block: Block) -> Option<bool> {
+        self.decided[condition].filter(|&(from, _)| self.dominators.dominates(from, block)).map(|it| it.1)
+    }
+
+    /// Visits an instruction, and says whether it is still needed.
+    fn keeps(&mut self, block: Block, inst: Inst) -> bool {
+        for index in 0..self.func.args(inst).len() {
+            let arg = self.func.args(inst)[index];
+            let mut value = self.func.resolve(arg);
+            if self.func.ty(value) == Type::BOOL
+                && let Some(holds) = self.decision(value, block)
+            {
+                value = self.func.constant(Type::BOOL, holds.into());
+            }
+            if value != arg {
+                self.func.args_mut(inst)[index] = value;
+                self.changed = true;
+            }
+        }
+        let op = self.func.insts[inst].op;
+        let equal = if op.is_pure() || is_division(op) {
+            self.number_computation(block, inst)
+        } else if self.does_nothing(inst) {
+            return false;
+        } else {
+            self.number_effect(block, inst)
+        };
+        let Some((old, new)) = self.func.result(inst).zip(equal) else { return true };
+        self.func.replace(old, new);
+        false
+    }
+
+    fn does_nothing(&self, inst: Inst) -> bool {
+        match (self.func.insts[inst].op, self.func.args(inst)) {
+            (Opcode::Check, &[condition, ..]) => self.func.as_const(condition) == Some(1),
+            (Opcode::Copy | Opcode::Fill, &[_, _, bytes]) => self.func.as_const(bytes) == Some(0),
+            _ => false,
+        }
+    }
+
+    fn number_computation(&mut self, block: Block, inst: Inst) -> Option<Value> {
+        for _ in 0..REWRITE_LIMIT {
+            match simplify(self.func, inst) {
+                Some(Rewrite::To(value)) => return Some(value),
+                Some(Rewrite::InPlace) => self.changed = true,
+                None => break,
+            }
+        }
+        self.find_or_add(block, inst, self.func.insts[inst].imm)
+    }
+
+    fn number_effect(&mut self, block: Block, inst: Inst) -> Option<Value> {
+        if self.func.insts[inst].op == Opcode::Check {
+            self.decide(self.func.args(inst)[0], block, true);
+        }
+        let (aliases, history) = self.memory.as_mut()?;
+        let access = aliases.access(self.func, inst);
+        history.record(access, self.func.args(inst));
+        let Access::Load(location) = access else { return None };
+        let (event, stored) = history.last_change(&location);
+        let ty = self.func.insts[inst].ty;
+        match stored.map(|value| (value, self.func.ty(value))) {
+            Some((value, from)) if from == ty => Some(value),
+            Some((value, from)) if from != Type::PTR && ty != Type::PTR => {
+                let data = &mut self.func.insts[inst];
+                (data.op, data.imm, data.flags) = (Opcode::Bitcast, 0, Flags::empty());
+                self.func.set_args(inst, &[value]);
+                self.changed = true;
+                self.number_computation(block, inst)
+            }
+            _ => self.table_entry(inst).or_else(|| self.find_or_add(block, inst, event)),
+        }
+    }
+
+    /// What a load from a fixed place in a constant global gives.
+    fn table_entry(&mut self, load: Inst) -> Option<Value> {
+        let ty = self.func.insts[load].ty;
+        let (base, offset) = split_address(self.func, self.func.args(load)[0]);
+        let ValueDef::Global(id) = self.func.def(base) else { return None };
+        let global = &self.module.globals[id];
+        let start = u64::try_from(offset).ok()?;
+        let end = start + u64::from(ty.bytes());
+        let is_known = global.space == Space::Constant && global.linkage != kc_ir::Linkage::Import;
+        if !is_known || ty.is_vector() || end > global.size {
+            return None;
+        }
+        if let Some(address) = global.relocations.iter().find(|it| it.offset < end && start < it.offset + 8) {
+            let def = match address.target {
+                Symbol::Global(id) => ValueDef::Global(id),
+                Symbol::Function(id) => ValueDef::Function(id),
+            };
+            // A nest's body must not come to name a global that its launch knows nothing of.
+            let is_whole = ty == Type::PTR && address.offset == start && address.addend == 0;
+            let may_name = self.func.kind != kc_ir::FunctionKind::NestPart;
+            return (is_whole && may_name).then(|| self.func.intern(ty, def));
+        }
+        let byte = |at: u64| u64::from(global.init.get(at as usize).copied().unwrap_or(0));
+        let bits = (start..end).rev().fold(0, |bits, at| bits << 8 | byte(at));
+        (ty != Type::PTR || bits == 0).then(|| self.func.constant(ty, bits))
+    }
+
+    fn find_or_add(&mut self, block: Block, inst: Inst, imm: u32) -> Option<Value> {
+        let (data, operands, result) = (&self.func.insts[inst], self.func.args(inst), self.func.result(inst)?);
+        let mut args = [Value::from_u32(0); 3];
+        args.get_mut(..operands.len())?.copy_from_slice(operands);
+        if data.op.effects().contains(Effects::COMMUTES) && args[0] > args[1] {
+            args.swap(0, 1);
+        }
+        let flags = data.flags & (Flags::CONTRACT | Flags::REORDER | Flags::FAST);
+        let key = Key { op: data.op, flags, ty: data.ty, imm, args };
+        let entry = self.available.entry(key).or_insert((result, block));
+        if !self.dominators.dominates(entry.1, block) {
+            *entry = (result, block);
+        }
+        (entry.0 != result).then_some(entry.0)
+    }
+}

@@ -7,7 +7,9 @@ use crate::codes;
 use crate::edit::loop_form::shape_loops;
 use crate::manager::{Options, Pass, Unit};
 use crate::passes::checks::{self, Trust};
-use crate::passes::{branches, cells, constants, dead_code, dead_stores, hoist, inline, number, params, promote, unroll};
+use crate::passes::{
+    branches, cells, constants, dead_code, dead_stores, hoist, inline, number, params, promote, unroll,
+};
 
 /// How often a group of passes is repeated while each round still finds something.
 const ROUND_LIMIT: usize = 8;

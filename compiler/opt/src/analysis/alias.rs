@@ -4,8 +4,8 @@
 //! offsets from one pointer. Types say nothing: any pointer may be punned.
 
 use kc_ir::{
-    Cfg, Effects, EntityRef, EntitySet, Flags, Function, FunctionKind, Inst, Module, Opcode, Root, Roots, Space,
-    Type, Value, ValueDef,
+    Cfg, Effects, EntityRef, EntitySet, Flags, Function, FunctionKind, Inst, Module, Opcode, Root, Roots,
+    Space, Type, Value, ValueDef,
 };
 
 /// What an address points into.
@@ -95,7 +95,8 @@ impl Location {
 
     /// Whether the two are certainly the same bytes.
     pub fn is_same(&self, other: &Location) -> bool {
-        self.bytes.is_some() && (self.base, self.offset, self.bytes) == (other.base, other.offset, other.bytes)
+        self.bytes.is_some()
+            && (self.base, self.offset, self.bytes) == (other.base, other.offset, other.bytes)
     }
 }
 
@@ -233,7 +234,9 @@ impl<'m> Aliases<'m> {
             Opcode::Load => Access::Load(holding(data.ty)),
             Opcode::Store => Access::Store(holding(func.ty(args[1]))),
             Opcode::Atomic | Opcode::CompareExchange => Access::Update(holding(data.ty)),
-            Opcode::Copy | Opcode::Fill => Access::Update(self.location(func, args[0], func.as_const(args[2]))),
+            Opcode::Copy | Opcode::Fill => {
+                Access::Update(self.location(func, args[0], func.as_const(args[2])))
+            }
             Opcode::Fresh => Access::Update(self.location(func, args[0], None)),
             Opcode::Check | Opcode::Report | Opcode::Print => Access::None,
             _ => Access::Opaque,

@@ -90,7 +90,11 @@ pub fn written_by(func: &Function, aliases: &Aliases<'_>, block: Block) -> Writt
 }
 
 /// For each block, what may be written between the end of its immediate dominator and its start.
-fn written_since_dominator(func: &Function, flow: &Flow, aliases: &Aliases<'_>) -> SecondaryMap<Block, Written> {
+fn written_since_dominator(
+    func: &Function,
+    flow: &Flow,
+    aliases: &Aliases<'_>,
+) -> SecondaryMap<Block, Written> {
     let (cfg, dominators) = (flow.cfg(func), flow.dominators(func));
     let mut within = SecondaryMap::with_capacity(func.blocks.len());
     for &block in cfg.order() {

@@ -134,7 +134,13 @@ impl Ranges {
     }
 
     /// Narrows the values that a condition compares, and tells `changed` what each range was before.
-    fn assume(&mut self, func: &Function, condition: Value, holds: bool, mut changed: impl FnMut(Value, Range)) {
+    fn assume(
+        &mut self,
+        func: &Function,
+        condition: Value,
+        holds: bool,
+        mut changed: impl FnMut(Value, Range),
+    ) {
         use Opcode::*;
         let mut parts: SmallVec<[_; 4]> = smallvec![(condition, holds)];
         for _ in 0..CONDITION_LIMIT {
@@ -149,7 +155,9 @@ impl Ranges {
                     let gap = i128::from(matches!(op, SLt | ULt) == holds);
                     let (below, above) = (self.of(func, less), self.of(func, greater));
                     let narrowed = match op {
-                        SLt | SLe => [Range::new(below.low, above.high - gap), Range::new(below.low + gap, above.high)],
+                        SLt | SLe => {
+                            [Range::new(below.low, above.high - gap), Range::new(below.low + gap, above.high)]
+                        }
                         _ if above.is_natural() => [Range::new(0, above.high - gap), above],
                         _ => continue,
                     };
@@ -176,18 +184,23 @@ impl Ranges {
         if cfg.predecessors(body).len() != 1 || !dominators.dominates(body, back.0) {
             return None;
         }
-        let (op @ (Opcode::SLt | Opcode::SLe | Opcode::ULt), &[less, greater]) = func.operation(condition)? else {
+        let (op @ (Opcode::SLt | Opcode::SLe | Opcode::ULt), &[less, greater]) = func.operation(condition)?
+        else {
             return None;
         };
         let gap = i128::from(op != Opcode::SLe);
         func.blocks[header].params.iter().enumerate().find_map(|(index, &param)| {
-            let (Opcode::Add, &[from, step]) = func.operation(edge_args(func, back)[index])? else { return None };
+            let (Opcode::Add, &[from, step]) = func.operation(edge_args(func, back)[index])? else {
+                return None;
+            };
             let step = i128::from(func.as_signed(step).filter(|_| from == param)?);
             let start = self.of(func, edge_args(func, entry)[index]);
             let last = match op {
                 Opcode::ULt if !self.of(func, greater).is_natural() => return None,
                 _ if param == less && step > 0 => self.of(func, greater).high - gap + step,
-                Opcode::SLt | Opcode::SLe if param == greater && step < 0 => self.of(func, less).low + gap + step,
+                Opcode::SLt | Opcode::SLe if param == greater && step < 0 => {
+                    self.of(func, less).low + gap + step
+                }
                 _ => return None,
             };
             let range = start.union(Range::new(last, last));

@@ -95,7 +95,8 @@ pub(crate) fn retain_params(func: &mut Function, keep: impl Fn(&Function, Value)
     }
     for position in 1..func.layout.len() {
         let block = func.layout[position];
-        let kept: SmallVec<_> = func.blocks[block].params.iter().copied().filter(|&it| keep(func, it)).collect();
+        let kept: SmallVec<_> =
+            func.blocks[block].params.iter().copied().filter(|&it| keep(func, it)).collect();
         func.blocks[block].params = kept;
     }
 }

@@ -89,7 +89,13 @@ impl Variables {
     }
 
     /// Finds the value of each read of one variable.
-    fn resolve(&self, func: &mut Function, flow: &Flow, reaching: &mut Reaching, reads: &[(Variable, Block, Value)]) {
+    fn resolve(
+        &self,
+        func: &mut Function,
+        flow: &Flow,
+        reaching: &mut Reaching,
+        reads: &[(Variable, Block, Value)],
+    ) {
         let (variable, cfg, dominators) = (reads[0].0, flow.cfg(func), flow.dominators(func));
         let ty = self.declared[variable.0 as usize].0;
         let mut unfilled = SmallVec::<[Block; 8]>::new();
@@ -180,7 +186,9 @@ impl Reaching {
         let mut open = SmallVec::<[Block; 8]>::new();
         for source in self.sources.iter().copied().map(Some).chain([None]) {
             let start = source.map_or(u32::MAX, |block| self.blocks[block].subtree.start);
-            while let Some(end) = open.last().map(|&it| self.blocks[it].subtree.end).filter(|&end| end <= start) {
+            while let Some(end) =
+                open.last().map(|&it| self.blocks[it].subtree.end).filter(|&end| end <= start)
+            {
                 open.pop();
                 self.nearest.push((end, open.last().copied()));
             }

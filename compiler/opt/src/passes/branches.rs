@@ -42,7 +42,8 @@ pub fn run(unit: &mut Unit<'_>) -> bool {
     for &block in cfg.order().iter().rev() {
         while graph.entries[block] > 0
             && (graph.flatten(block) || graph.chain_conditions(block) || graph.join(block, SHORT_BLOCK))
-        {}
+        {
+        }
     }
     for &block in cfg.order() {
         while graph.entries[block] > 0 && graph.join(block, usize::MAX) {}
@@ -85,7 +86,10 @@ impl Graph<'_> {
         let func = &*self.func;
         if func.all_insts().any(|(_, inst)| is_convergent(func, inst)) {
             let hints = self.hints.insert(SecondaryMap::new());
-            func.layout.iter().filter_map(|&block| func.blocks[block].merge).for_each(|merge| hints[merge] += 1);
+            func.layout
+                .iter()
+                .filter_map(|&block| func.blocks[block].merge)
+                .for_each(|merge| hints[merge] += 1);
         }
     }
 
@@ -142,9 +146,17 @@ impl Graph<'_> {
     /// Replaces a branch whose arms meet at once by selects.
     fn flatten(&mut self, block: Block) -> bool {
         let Some((condition, edges)) = self.branch(block) else { return false };
-        let [then_onward, else_onward] = [0, 1].map(|arm| Some(&self.speculable(edges[arm].target, Opcode::Jump)?[0]));
-        let ends = [(Some(&edges[0]), Some(&edges[1])), (then_onward, Some(&edges[1])), (Some(&edges[0]), else_onward), (then_onward, else_onward)];
-        let Some((then, otherwise)) = ends.into_iter().filter_map(|(a, b)| a.zip(b)).find(|(a, b)| can_blend(a, b)) else {
+        let [then_onward, else_onward] =
+            [0, 1].map(|arm| Some(&self.speculable(edges[arm].target, Opcode::Jump)?[0]));
+        let ends = [
+            (Some(&edges[0]), Some(&edges[1])),
+            (then_onward, Some(&edges[1])),
+            (Some(&edges[0]), else_onward),
+            (then_onward, else_onward),
+        ];
+        let Some((then, otherwise)) =
+            ends.into_iter().filter_map(|(a, b)| a.zip(b)).find(|(a, b)| can_blend(a, b))
+        else {
             return false;
         };
         let ends = [then.clone(), otherwise.clone()];
@@ -170,7 +182,10 @@ impl Graph<'_> {
         }
         let found = (0..2).find_map(|arm| {
             let inner = edges[arm].target;
-            let shared = self.speculable(inner, Opcode::Branch)?.iter().position(|it| can_blend(it, &edges[1 - arm]))?;
+            let shared = self
+                .speculable(inner, Opcode::Branch)?
+                .iter()
+                .position(|it| can_blend(it, &edges[1 - arm]))?;
             let loses_hint = self.hints.is_some() && self.func.blocks[inner].merge.is_some();
             (!loses_hint).then_some((arm, shared, self.branch(inner)?))
         });

@@ -73,13 +73,20 @@ pub fn run(unit: &mut Unit<'_>) -> bool {
     true
 }
 
-fn plan(func: &Function, flow: &Flow, aliases: &Aliases<'_>, id: Loop, is_invariant: impl Fn(Value) -> bool) -> Option<Promotion> {
+fn plan(
+    func: &Function,
+    flow: &Flow,
+    aliases: &Aliases<'_>,
+    id: Loop,
+    is_invariant: impl Fn(Value) -> bool,
+) -> Option<Promotion> {
     let (loops, dominators) = (flow.loops(func), flow.dominators(func));
     let (header, (entry, (latch, _))) = (loops[id].header, flow.entry_and_back_edge(func, id));
     let [exit] = flow.exits(func, id).collect::<SmallVec<[_; 2]>>()[..] else { return None };
     let top_tested = exit.0 != latch;
     let test = func.blocks[header].insts.split_last()?.1;
-    let can_repeat_test = edge_condition(func, exit).is_some() && test.iter().all(|&it| is_speculatable(func, it));
+    let can_repeat_test =
+        edge_condition(func, exit).is_some() && test.iter().all(|&it| is_speculatable(func, it));
     if top_tested && !(exit.0 == header && can_repeat_test) {
         return None;
     }
@@ -107,7 +114,9 @@ fn plan(func: &Function, flow: &Flow, aliases: &Aliases<'_>, id: Loop, is_invari
 /// The accesses of these blocks, if all are plain loads and stores and nothing can stop the thread.
 fn touches(func: &Function, aliases: &Aliases<'_>, blocks: &[Block]) -> Option<Vec<Touch>> {
     let mut touches = Vec::new();
-    for (block, &inst) in blocks.iter().flat_map(|&block| func.blocks[block].insts.iter().map(move |it| (block, it))) {
+    for (block, &inst) in
+        blocks.iter().flat_map(|&block| func.blocks[block].insts.iter().map(move |it| (block, it)))
+    {
         let (location, ty, writes) = match aliases.access(func, inst) {
             Access::Load(location) => (location, func.insts[inst].ty, false),
             Access::Store(location) => (location, func.ty(func.args(inst)[1]), true),
@@ -165,7 +174,8 @@ fn promote(func: &mut Function, variables: &mut Variables, promotion: &Promotion
         }
         if let Some(store) = cell.initializer.or(cell.touches.iter().find(|it| it.writes).map(|it| it.inst)) {
             let is_sure = cell.initializer.is_some();
-            let block = if is_sure { after } else { *storing.get_or_insert_with(|| guarded_end(func, after, guard)) };
+            let block =
+                if is_sure { after } else { *storing.get_or_insert_with(|| guarded_end(func, after, guard)) };
             let value = variables.read(func, variable, block);
             repeat(func, block, store, &[address, value]);
         }
@@ -176,10 +186,12 @@ fn promote(func: &mut Function, variables: &mut Variables, promotion: &Promotion
 fn first_test(func: &mut Function, promotion: &Promotion) -> (Value, bool) {
     let (preheader, header) = (promotion.entry.0, promotion.exit.0);
     let starts = edge_args(func, promotion.entry).iter().copied();
-    let mut copies: FxHashMap<Value, Value> = func.blocks[header].params.iter().copied().zip(starts).collect();
+    let mut copies: FxHashMap<Value, Value> =
+        func.blocks[header].params.iter().copied().zip(starts).collect();
     for index in 0..func.blocks[header].insts.len() - 1 {
         let inst = func.blocks[header].insts[index];
-        let args: SmallVec<[Value; 4]> = func.args(inst).iter().map(|it| *copies.get(it).unwrap_or(it)).collect();
+        let args: SmallVec<[Value; 4]> =
+            func.args(inst).iter().map(|it| *copies.get(it).unwrap_or(it)).collect();
         let copy = repeat(func, preheader, inst, &args);
         copies.extend(func.result(inst).zip(copy));
     }

@@ -6,8 +6,8 @@
 //! `offset <u max(size - n + 1, 0)`, whose right side is hoisted. Null is an object of size 0.
 
 use kc_ir::{
-    Block, Builder, Edge, EntityRef, EntitySet, Flags, Function, FunctionKind, Inst, Module, Name, Opcode, Root,
-    Roots, SecondaryMap, Site, Type, Value, ValueDef,
+    Block, Builder, Edge, EntityRef, EntitySet, Flags, Function, FunctionKind, Inst, Module, Name, Opcode,
+    Root, Roots, SecondaryMap, Site, Type, Value, ValueDef,
 };
 use smallvec::{SmallVec, smallvec};
 
@@ -57,7 +57,8 @@ pub(crate) fn insert(func: &mut Function, module: &mut Module, trust: Trust) -> 
     let trusted = Flags::SAFE | if trust == Trust::Footprint { Flags::IN_FOOTPRINT } else { Flags::empty() };
     let mut hazards = Vec::new();
     for &block in flow.cfg(func).order() {
-        for &inst in func.blocks[block].insts.iter().filter(|&&it| !func.insts[it].flags.intersects(trusted)) {
+        for &inst in func.blocks[block].insts.iter().filter(|&&it| !func.insts[it].flags.intersects(trusted))
+        {
             hazards.extend(hazards_of(func, inst).into_iter().map(|hazard| (inst, hazard)));
         }
     }
@@ -172,7 +173,8 @@ impl Checker<'_> {
             for index in 0..self.to.func.out_edges(block).len() {
                 let Edge { target, args } = self.to.func.out_edges(block)[index].clone();
                 let pairs = self.to.func.blocks[target].params.iter().zip(args);
-                let passed = pairs.filter(|(param, _)| self.followed.contains(**param)).map(|it| self.of(it.1));
+                let passed =
+                    pairs.filter(|(param, _)| self.followed.contains(**param)).map(|it| self.of(it.1));
                 let companions: SmallVec<[Value; 4]> = passed.flat_map(|it| [it.offset, it.size]).collect();
                 self.to.func.out_edges_mut(block)[index].args.extend(companions);
             }
@@ -183,7 +185,9 @@ impl Checker<'_> {
     fn bound_params(&mut self, block: Block) {
         let func = &mut *self.to.func;
         if block != func.entry() {
-            for param in func.blocks[block].params.clone().into_iter().filter(|&it| self.followed.contains(it)) {
+            for param in
+                func.blocks[block].params.clone().into_iter().filter(|&it| self.followed.contains(it))
+            {
                 let [offset, size] = [(); 2].map(|()| func.add_param(block, Type::I64));
                 self.bounds[param] = Some(Bounds { offset, size });
             }
@@ -228,7 +232,10 @@ impl Checker<'_> {
             None => {
                 let [begin, end] = [Opcode::ExtentBegin, Opcode::ExtentEnd].map(|op| to.op(op, &[root]));
                 let zero = to.int(Type::I64, 0);
-                return Bounds { offset: to.op(Opcode::Sub, &[zero, begin]), size: to.op(Opcode::Sub, &[end, begin]) };
+                return Bounds {
+                    offset: to.op(Opcode::Sub, &[zero, begin]),
+                    size: to.op(Opcode::Sub, &[end, begin]),
+                };
             }
         };
         Bounds { offset: to.int(Type::I64, offset), size: to.int(Type::I64, size) }
@@ -288,7 +295,8 @@ impl Checker<'_> {
             _ => func.name_of(value),
         };
         let root = if let Root::One(root) = self.roots.of(func, address) { Some(root) } else { None };
-        let base = |&value: &Value| func.operation(value).filter(|it| it.0 == Opcode::PtrAdd).map(|it| it.1[0]);
+        let base =
+            |&value: &Value| func.operation(value).filter(|it| it.0 == Opcode::PtrAdd).map(|it| it.1[0]);
         root.into_iter().chain(std::iter::successors(Some(address), base).take(8)).find_map(name_of).cloned()
     }
 }

@@ -184,7 +184,9 @@ impl<'f> Solver<'f> {
         let merged = match (self.states[value.index()], incoming) {
             (State::Varying, _) | (_, State::Unreached) => return,
             (old, new) if old == new => return,
-            (State::Lanes(old), State::Lanes(new)) if self.vectors[old as usize] == self.vectors[new as usize] => {
+            (State::Lanes(old), State::Lanes(new))
+                if self.vectors[old as usize] == self.vectors[new as usize] =>
+            {
                 return;
             }
             (State::Unreached, new) => new,

@@ -29,7 +29,8 @@ pub fn run(unit: &mut Unit<'_>) -> bool {
         written[parent] |= inner;
     }
     let mut defined = defining_blocks(func);
-    for (block, innermost) in loops.order().iter().filter_map(|&block| Some((block, loops.innermost(block)?))) {
+    for (block, innermost) in loops.order().iter().filter_map(|&block| Some((block, loops.innermost(block)?)))
+    {
         let mut sure_to_run = loops[innermost].header == block;
         let mut insts = std::mem::take(&mut func.blocks[block].insts);
         insts.retain(|&inst| {
@@ -42,10 +43,15 @@ pub fn run(unit: &mut Unit<'_>) -> bool {
             };
             let can_leave = |&id: &Loop| {
                 (cannot_fail || sure_to_run && id == innermost)
-                    && func.args(inst).iter().all(|&arg| defined[arg].is_none_or(|home| !loops.contains(id, home)))
+                    && func
+                        .args(inst)
+                        .iter()
+                        .all(|&arg| defined[arg].is_none_or(|home| !loops.contains(id, home)))
                     && read.is_none_or(|location| !written[id].may_change(&location))
             };
-            let Some(outermost) = loops.ancestors(innermost).take_while(can_leave).last() else { return true };
+            let Some(outermost) = loops.ancestors(innermost).take_while(can_leave).last() else {
+                return true;
+            };
             let preheader = flow.cfg(func).predecessors(loops[outermost].header)[0].0;
             kc_ir::Builder::at(func, preheader).push(inst);
             func.result(inst).into_iter().for_each(|result| defined[result] = Some(preheader));

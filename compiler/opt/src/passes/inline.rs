@@ -6,8 +6,8 @@
 
 use kc_diagnostics::Diagnostic;
 use kc_ir::{
-    Block, Builder, Cfg, EntityRef, EntitySet, FuncId, Function, FunctionKind, Graph, Inst, Linkage, Module, Opcode,
-    SecondaryMap, Span, Symbol, Type, Value, ValueDef,
+    Block, Builder, Cfg, EntityRef, EntitySet, FuncId, Function, FunctionKind, Graph, Inst, Linkage, Module,
+    Opcode, SecondaryMap, Span, Symbol, Type, Value, ValueDef,
 };
 use smallvec::SmallVec;
 
@@ -35,7 +35,8 @@ pub fn has_work(module: &Module) -> bool {
 pub fn run(module: &mut Module, options: Options<'_>) -> Result<(), Diagnostic> {
     let mut inliner = has_work(module).then(|| Inliner::new(module));
     let is_root = |func: &Function| func.linkage != Linkage::Internal || func.kind != FunctionKind::Plain;
-    let mut pending: Vec<FuncId> = module.functions.keys().filter(|&id| is_root(&module.functions[id])).collect();
+    let mut pending: Vec<FuncId> =
+        module.functions.keys().filter(|&id| is_root(&module.functions[id])).collect();
     for relocation in module.globals.values().flat_map(|global| &global.relocations) {
         if let Symbol::Function(id) = relocation.target {
             pending.push(id);
@@ -171,7 +172,8 @@ impl Inliner {
             }
         }
         for id in module.functions.keys() {
-            facts[id].is_recursive = graph.0[id.index()].iter().any(|&callee| component[callee] == component[id]);
+            facts[id].is_recursive =
+                graph.0[id.index()].iter().any(|&callee| component[callee] == component[id]);
         }
         Inliner { callees: facts, module_room: MODULE_GROWTH_LIMIT }
     }
@@ -196,13 +198,16 @@ impl Inliner {
                     to.push(inst);
                     continue;
                 };
-                let (start, kept, known) = (to.block, to.func.blocks[to.block].insts.len(), to.func.layout.len());
+                let (start, kept, known) =
+                    (to.block, to.func.blocks[to.block].insts.len(), to.func.layout.len());
                 expand(&mut to, inst, &module.functions[id]);
                 let hot = hot || self.callees[id].has_cycle;
                 if to.block == start {
                     rest.extend(to.func.blocks[start].insts.drain(kept..).rev().map(|inst| (inst, hot)));
                 } else {
-                    blocks.extend(to.func.layout[known..].iter().filter(|&&it| it != to.block).map(|&it| (it, hot)));
+                    blocks.extend(
+                        to.func.layout[known..].iter().filter(|&&it| it != to.block).map(|&it| (it, hot)),
+                    );
                 }
             }
             let last = to.block;
@@ -217,7 +222,14 @@ impl Inliner {
     }
 
     /// The callee, if this instruction is a call to inline. Its size is taken from `room`.
-    fn choose(&mut self, func: &Function, module: &Module, inst: Inst, hot: bool, room: &mut usize) -> Result<Option<FuncId>, Diagnostic> {
+    fn choose(
+        &mut self,
+        func: &Function,
+        module: &Module,
+        inst: Inst,
+        hot: bool,
+        room: &mut usize,
+    ) -> Result<Option<FuncId>, Diagnostic> {
         let data = &func.insts[inst];
         if data.op != Opcode::Call {
             return Ok(None);
@@ -238,7 +250,10 @@ impl Inliner {
             None if func.kind != FunctionKind::Plain => {
                 let message = format!("`{}` is too large once its calls are inlined", func.name);
                 let error = Diagnostic::error(codes::KERNEL_TOO_LARGE, func.span, message);
-                Err(error.with_label(func.spans[inst], format!("this call passes the limit of {KERNEL_GROWTH_LIMIT} instructions")))
+                Err(error.with_label(
+                    func.spans[inst],
+                    format!("this call passes the limit of {KERNEL_GROWTH_LIMIT} instructions"),
+                ))
             }
             _ => Ok(None),
         }

@@ -6,8 +6,8 @@
 //! not tested again.
 
 use kc_ir::{
-    Block, Dominators, Effects, Flags, Function, Inst, Module, Opcode, SecondaryMap, Space, Symbol, Type, Value,
-    ValueDef,
+    Block, Dominators, Effects, Flags, Function, Inst, Module, Opcode, SecondaryMap, Space, Symbol, Type,
+    Value, ValueDef,
 };
 use rustc_hash::FxHashMap;
 
@@ -190,7 +190,8 @@ impl Numbering<'_> {
     }
 
     fn find_or_add(&mut self, block: Block, inst: Inst, imm: u32) -> Option<Value> {
-        let (data, operands, result) = (&self.func.insts[inst], self.func.args(inst), self.func.result(inst)?);
+        let (data, operands, result) =
+            (&self.func.insts[inst], self.func.args(inst), self.func.result(inst)?);
         let mut args = [Value::from_u32(0); 3];
         args.get_mut(..operands.len())?.copy_from_slice(operands);
         if data.op.effects().contains(Effects::COMMUTES) && args[0] > args[1] {

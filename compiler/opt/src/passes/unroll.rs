@@ -95,9 +95,18 @@ fn choose(unit: &Unit<'_>) -> Vec<Unrolling> {
     chosen
 }
 
-fn budget(func: &Function, module: &Module, flow: &Flow, roots: Option<&Roots>, id: Loop, level: u8) -> Option<Budget> {
+fn budget(
+    func: &Function,
+    module: &Module,
+    flow: &Flow,
+    roots: Option<&Roots>,
+    id: Loop,
+    level: u8,
+) -> Option<Budget> {
     let loops = flow.loops(func);
-    if let Some(count) = func.blocks[loops[id].header].source_loop.and_then(|it| module.source_loops[it].unroll) {
+    if let Some(count) =
+        func.blocks[loops[id].header].source_loop.and_then(|it| module.source_loops[it].unroll)
+    {
         return (count > 1).then_some(Budget { trips: REQUESTED.trips.min(count as usize), ..REQUESTED });
     }
     let indexes_slot = |roots: &Roots| {
@@ -128,7 +137,8 @@ fn count_repeats(func: &Function, flow: &Flow, id: Loop) -> Option<(EdgeRef, usi
                 return Some((exit, repeats));
             }
             let next = edge_args(func, back).iter().zip(&state.params);
-            state.params = next.map(|(&arg, known)| known.and_then(|_| state.value(arg, EXPRESSION_DEPTH))).collect();
+            state.params =
+                next.map(|(&arg, known)| known.and_then(|_| state.value(arg, EXPRESSION_DEPTH))).collect();
         }
         None
     })
@@ -147,7 +157,9 @@ impl Iteration<'_> {
         match func.def(value) {
             _ if func.ty(value).is_vector() => None,
             ValueDef::Const(bits) => Some(bits),
-            ValueDef::Param(_) => self.params[func.blocks[self.header].params.iter().position(|&it| it == value)?],
+            ValueDef::Param(_) => {
+                self.params[func.blocks[self.header].params.iter().position(|&it| it == value)?]
+            }
             ValueDef::Result(inst) => {
                 let (data, args, mut bits) = (&func.insts[inst], func.args(inst), [0; 3]);
                 for (bits, &arg) in bits.iter_mut().zip(args) {
@@ -172,7 +184,10 @@ fn unroll(func: &mut Function, original: &Function, flow: &Flow, plan: &Unrollin
         copier.blocks.extend(original.edges(inst).iter().map(|edge| (edge.target, edge.target)));
     }
     let redirect = |func: &mut Function, (from, old): (Block, Block), new: Block| {
-        func.out_edges_mut(from).iter_mut().filter(|edge| edge.target == old).for_each(|edge| edge.target = new);
+        func.out_edges_mut(from)
+            .iter_mut()
+            .filter(|edge| edge.target == old)
+            .for_each(|edge| edge.target = new);
         (func.blocks[new].source_loop, func.blocks[new].merge) = (None, None);
     };
     let mut loose_end = (preheader, header);

@@ -40,9 +40,11 @@ impl Subject<'_> {
             (FNeg, Some((FNeg, inner, _)), _) => Some(To(inner)),
             (FAbs, Some((FNeg | FAbs, inner, _)), _) => self.change(FAbs, &[inner]),
             (FMin | FMax, ..) if a == b => Some(To(a)),
-            (Floor | Ceil | Trunc | Rint | Round, Some((Floor | Ceil | Trunc | Rint | Round | SToF | UToF, ..)), _) => {
-                Some(To(a))
-            }
+            (
+                Floor | Ceil | Trunc | Rint | Round,
+                Some((Floor | Ceil | Trunc | Rint | Round | SToF | UToF, ..)),
+                _,
+            ) => Some(To(a)),
             (Pow, ..) if b_is_zero => self.constant(self.ty.float_bits(1.0)),
             (Pow, ..) if self.is(b, 2.0) => self.change_unfused(FMul, &[a, a]),
             (Pow, ..) if self.is(b, -1.0) => {
@@ -98,7 +100,11 @@ impl Subject<'_> {
         let is_double_to_float = (wide.bits(), self.ty.bits()) == (64, 32);
         match op {
             FConvert if self.func.ty(x).bits() < wide.bits() => {
-                if self.func.ty(x) == self.ty { Some(To(x)) } else { self.change(FConvert, &[x]) }
+                if self.func.ty(x) == self.ty {
+                    Some(To(x))
+                } else {
+                    self.change(FConvert, &[x])
+                }
             }
             FAdd | FSub | FMul | FDiv | FMin | FMax if is_double_to_float => {
                 let operands = [self.narrowed(x, self.ty)?, self.narrowed(y, self.ty)?];

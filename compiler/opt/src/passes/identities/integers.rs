@@ -84,12 +84,14 @@ impl Subject<'_> {
 
     fn address_comparison(&mut self, a: Value, b: Value) -> Option<Rewrite> {
         let ((first, x), (second, y)) = (split_address(self.func, a), split_address(self.func, b));
-        let is_object = matches!(self.func.def(a), ValueDef::Slot(_) | ValueDef::Global(_) | ValueDef::Function(_));
+        let is_object =
+            matches!(self.func.def(a), ValueDef::Slot(_) | ValueDef::Global(_) | ValueDef::Function(_));
         match self.op {
             Eq | Ne if is_object && self.bits(b).is_some() => self.constant((self.op == Ne).into()),
             // Offsets within an object are signed, while the addresses are not.
             Eq | Ne | ULt | ULe if first == second && self.bits(first).is_none() => {
-                let holds = [(Eq, x == y), (Ne, x != y), (ULt, x < y), (ULe, x <= y)].contains(&(self.op, true));
+                let holds =
+                    [(Eq, x == y), (Ne, x != y), (ULt, x < y), (ULe, x <= y)].contains(&(self.op, true));
                 self.constant(holds.into())
             }
             _ => None,
@@ -118,7 +120,9 @@ impl Subject<'_> {
                 let both = self.func.constant(Type::I64, self.bits(first)?.wrapping_add(self.bits(b)?));
                 self.change(PtrAdd, &[base, both])
             }
-            (IntToPtr, Some((PtrToInt, inner, _))) | (PtrToInt, Some((IntToPtr, inner, _))) => Some(To(inner)),
+            (IntToPtr, Some((PtrToInt, inner, _))) | (PtrToInt, Some((IntToPtr, inner, _))) => {
+                Some(To(inner))
+            }
             _ => None,
         }
     }

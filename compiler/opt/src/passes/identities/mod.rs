@@ -98,7 +98,8 @@ impl Subject<'_> {
         if !args.iter().all(is_literal) {
             return None;
         }
-        let operands: SmallVec<[Datum; 3]> = args.iter().map(|&arg| self.func.as_datum(arg)).collect::<Option<_>>()?;
+        let operands: SmallVec<[Datum; 3]> =
+            args.iter().map(|&arg| self.func.as_datum(arg)).collect::<Option<_>>()?;
         let result = evaluate(self.op, self.ty, self.func.insts[self.inst].imm, &operands)?;
         match result.as_splat() {
             Some(bits) => self.constant(bits),

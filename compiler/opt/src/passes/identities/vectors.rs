@@ -44,7 +44,8 @@ impl Subject<'_> {
             Insert => (args[0], lane),
             Swizzle => {
                 let pick = self.bits(args[2 + lane as usize])? as u32;
-                pick.checked_sub(self.func.ty(args[0]).lanes.into()).map_or((args[0], pick), |at| (args[1], at))
+                pick.checked_sub(self.func.ty(args[0]).lanes.into())
+                    .map_or((args[0], pick), |at| (args[1], at))
             }
             _ => return None,
         };

@@ -140,13 +140,16 @@ impl Rewriter<'_> {
         let access = |to: &mut Builder<'_>, base, piece: &Piece, op, ty, value: Option<Value>| {
             let distance = piece.offset - shape.offset;
             let align = 1 << (data.imm | distance as u32 | piece.ty.bytes()).trailing_zeros();
-            let operands: SmallVec<[Value; 2]> = [to.offset(base, distance)].into_iter().chain(value).collect();
+            let operands: SmallVec<[Value; 2]> =
+                [to.offset(base, distance)].into_iter().chain(value).collect();
             let access = to.inst(op, ty, align, &operands);
             to.func.insts[access].flags = data.flags & (Flags::IN_FOOTPRINT | Flags::SAFE);
             to.func.result(access)
         };
         let fetch = |piece: &Piece| match source {
-            Some(at) => Some(self.read(Place { offset: at.offset + piece.offset - shape.offset, ..at }, piece.ty)),
+            Some(at) => {
+                Some(self.read(Place { offset: at.offset + piece.offset - shape.offset, ..at }, piece.ty))
+            }
             None => access(&mut self.to, from, piece, Opcode::Load, piece.ty, None),
         };
         let values: SmallVec<[Value; 8]> = pieces.iter().filter_map(fetch).collect();

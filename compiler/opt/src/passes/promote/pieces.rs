@@ -55,7 +55,11 @@ impl Plan {
             let mut offset = 0;
             while offset < bytes.len() {
                 let ty = piece_type(&survey.marks[bytes.clone()], offset, data.align);
-                pieces.push(Piece { offset: offset as i64, ty, variable: variables.declare(ty, data.name.clone()) });
+                pieces.push(Piece {
+                    offset: offset as i64,
+                    ty,
+                    variable: variables.declare(ty, data.name.clone()),
+                });
                 offset += ty.bytes() as usize;
             }
             slots[slot] = Some(first..pieces.len());
@@ -125,7 +129,8 @@ struct Survey<'f> {
 impl<'f> Survey<'f> {
     fn new(func: &'f Function) -> Self {
         let count = func.slots.len();
-        let (mut rejected, mut first_mark) = (SecondaryMap::with_capacity(count), SecondaryMap::with_capacity(count));
+        let (mut rejected, mut first_mark) =
+            (SecondaryMap::with_capacity(count), SecondaryMap::with_capacity(count));
         let mut total = 0;
         for (slot, data) in &func.slots {
             (rejected[slot], first_mark[slot]) = (data.size > SIZE_LIMIT, total);
@@ -148,7 +153,11 @@ impl<'f> Survey<'f> {
             _ if data.flags.contains(Flags::VOLATILE) => args.iter().for_each(|&arg| self.reject(arg)),
             Opcode::PtrAdd => {
                 let Some(base) = place_of(func, &self.places, args[0]) else { return };
-                match func.as_signed(args[1]).and_then(|bytes| base.offset.checked_add(bytes)).zip(func.result(inst)) {
+                match func
+                    .as_signed(args[1])
+                    .and_then(|bytes| base.offset.checked_add(bytes))
+                    .zip(func.result(inst))
+                {
                     Some((offset, result)) => self.places[result] = Some(Place { offset, ..base }),
                     None => self.reject(args[0]),
                 }

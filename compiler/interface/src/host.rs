@@ -10,8 +10,10 @@
 //! | `int64_t kc_extent_begin(void *p)`, `kc_extent_end` | The offsets from `p` to the ends of its object: [`UNBOUNDED`] if unknown, 0 if `p` is null |
 //! | `void kc_track(void *p, int64_t size)`, `kc_untrack(void *p)` | An object's life begins, or ends |
 //! | `void *kc_stack_mark(void)`, `kc_stack_alloc(int64_t size)`, `kc_stack_release(void *mark)` | Tracked memory for variable-length and large local arrays |
+//! | `void kc_wait(void)` | Waits for queued work and moves no data, before a timer or `printf` |
 //! | `void kc_synchronize(void)` | Waits for queued work and brings all data home, before foreign code runs |
 //! | `void kc_fail(uint32_t site, int64_t a, int64_t b)` | A check failed |
+//! | `void kc_print(uint32_t site, const uint64_t *words, uint32_t count)` | A CPU kernel's `printf`; the only one that kernels call |
 //! | `kc_malloc`, `kc_calloc`, `kc_realloc`, `kc_aligned_alloc`, `kc_posix_memalign`, `kc_free`, `kc_exit` | As in C, with objects tracked |
 
 use serde::{Deserialize, Serialize};

@@ -1,0 +1,211 @@
+//! The C functions that host code imports, as [`kc_interface::host`] describes them.
+//!
+//! Each finds its thread's current run. One that fails stores the failure and jumps straight back to
+//! [`enter`], across the frames of host code. Those have no destructors, and ours have returned by then.
+
+use std::any::Any;
+use std::cell::Cell;
+use std::ffi::{c_int, c_void};
+use std::ops::ControlFlow;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use kc_interface::host::{Fault, UNBOUNDED};
+use sjlj2::{JumpPoint, catch_long_jump};
+
+use super::job::{Job, extent};
+use super::{Run, RunError, cpu};
+use crate::vulkan::PrintCall;
+
+/// Why host code was left early.
+pub(super) enum Ending {
+    Failed(RunError),
+    /// A panic cannot unwind through host code, so it is carried across.
+    Panicked(Box<dyn Any + Send>),
+}
+
+#[derive(Clone, Copy)]
+struct Call {
+    run: *mut Run,
+    exit: *mut (),
+    ending: *mut Option<Ending>,
+}
+
+thread_local! {
+    static CURRENT: Cell<Option<Call>> = const { Cell::new(None) };
+}
+
+/// Calls host code with `run` as the thread's current run.
+///
+/// # Safety
+///
+/// As for [`Run::call`].
+pub(super) unsafe fn enter<T>(run: &mut Run, host_code: impl FnOnce() -> T) -> Result<T, Ending> {
+    let (outer, mut ending) = (CURRENT.get(), None);
+    let flow = catch_long_jump(|exit| {
+        CURRENT.set(Some(Call { run, exit: exit.as_raw(), ending: &raw mut ending }));
+        host_code()
+    });
+    CURRENT.set(outer);
+    match flow {
+        ControlFlow::Continue(value) => Ok(value),
+        ControlFlow::Break(_) => Err(ending.expect("a jump stores its ending first")),
+    }
+}
+
+/// Does `action` for the current run, and leaves host code if that fails.
+fn serve<T: Copy>(action: impl FnOnce(&mut Run) -> Result<T, RunError>) -> T {
+    let Some(call) = CURRENT.get() else {
+        eprintln!("error: code compiled by kc ran on a thread that kc did not start it on");
+        std::process::exit(1);
+    };
+    // SAFETY: `enter` holds the run's only other reference, and does not use it until host code is done.
+    let ending = match catch_unwind(AssertUnwindSafe(|| action(unsafe { &mut *call.run }))) {
+        Ok(Ok(value)) => return value,
+        Ok(Err(error)) => Ending::Failed(error),
+        Err(panic) => Ending::Panicked(panic),
+    };
+    // SAFETY: `enter` is still on the stack. Nothing in this frame or its caller's is left to drop, and the
+    // caller of `Run::call` vouches for the frames between.
+    unsafe {
+        *call.ending = Some(ending);
+        JumpPoint::from_raw(call.exit).long_jump(0)
+    }
+}
+
+/// Tracks what an allocator returned, unless that is null.
+fn allocated(pointer: *mut c_void, size: usize) -> *mut c_void {
+    if !pointer.is_null() {
+        serve(|run| {
+            run.objects.insert(pointer as usize..pointer as usize + size, false);
+            Ok(())
+        });
+    }
+    pointer
+}
+
+macro_rules! host_functions {
+    ($(fn $name:ident($($parameter:ident: $type:ty),*) $(-> $result:ty)? $body:block)*) => {
+        $(
+            #[unsafe(no_mangle)]
+            unsafe extern "C" fn $name($($parameter: $type),*) $(-> $result)? $body
+        )*
+
+        /// The name and address of each function that host code may import, for a JIT's symbol table.
+        pub fn host_symbols() -> impl Iterator<Item = (&'static str, *const u8)> {
+            [$((stringify!($name), $name as *const u8)),*].into_iter()
+        }
+    };
+}
+
+host_functions! {
+    fn kc_launch(kernel: u32, words: *const u64) {
+        // SAFETY: host code lays out the words for this kernel, and states true footprints.
+        serve(|run| unsafe { run.launch(kernel, |run, info| Ok(Job::of_nest(kernel, info, words, &run.objects))) })
+    }
+
+    fn kc_acquire(pointer: *mut c_void, begin: i64, end: i64, writes: u32) {
+        serve(|run| run.acquire(pointer as usize, [begin, end], writes != 0))
+    }
+
+    fn kc_extent_begin(pointer: *mut c_void) -> i64 {
+        serve(|run| Ok(extent(pointer as usize, run.objects.reach(pointer as usize))[0]))
+    }
+
+    fn kc_extent_end(pointer: *mut c_void) -> i64 {
+        serve(|run| Ok(extent(pointer as usize, run.objects.reach(pointer as usize))[1]))
+    }
+
+    fn kc_track(pointer: *mut c_void, size: i64) {
+        serve(|run| {
+            run.objects.insert(pointer as usize..pointer as usize + size as usize, true);
+            Ok(())
+        })
+    }
+
+    fn kc_untrack(pointer: *mut c_void) {
+        serve(|run| Ok(run.forget(pointer as usize)));
+    }
+
+    fn kc_stack_mark() -> *mut c_void {
+        serve(|run| Ok(run.stack.len() as *mut c_void))
+    }
+
+    fn kc_stack_alloc(size: i64) -> *mut c_void {
+        serve(|run| run.push_local(size)).cast()
+    }
+
+    fn kc_stack_release(mark: *mut c_void) {
+        serve(|run| {
+            run.pop_locals(mark as usize);
+            Ok(())
+        })
+    }
+
+    fn kc_wait() {
+        serve(Run::wait_for_gpu)
+    }
+
+    fn kc_synchronize() {
+        serve(Run::acquire_everything)
+    }
+
+    fn kc_fail(site: u32, a: i64, b: i64) {
+        serve(|_| Err(RunError::Fault { origin: None, fault: Fault { failed: 1, site, operands: [a, b] } }))
+    }
+
+    fn kc_print(site: u32, words: *const u64, count: u32) {
+        // SAFETY: the kernel passes so many words.
+        let operands = (0..count as usize).map(|at| unsafe { words.add(at).read() }).collect();
+        cpu::print(PrintCall { site, operands });
+    }
+
+    fn kc_exit(status: c_int) {
+        serve(|_| Err(RunError::Exit(status)))
+    }
+
+    fn kc_malloc(size: usize) -> *mut c_void {
+        // SAFETY: any size may be asked for.
+        allocated(unsafe { libc::malloc(size) }, size)
+    }
+
+    fn kc_calloc(count: usize, size: usize) -> *mut c_void {
+        // SAFETY: any sizes may be asked for. If their product overflows, the result is null.
+        allocated(unsafe { libc::calloc(count, size) }, count.wrapping_mul(size))
+    }
+
+    fn kc_aligned_alloc(alignment: usize, size: usize) -> *mut c_void {
+        // SAFETY: any alignment and size may be asked for.
+        allocated(unsafe { libc::aligned_alloc(alignment, size) }, size)
+    }
+
+    fn kc_posix_memalign(result: *mut *mut c_void, alignment: usize, size: usize) -> c_int {
+        // SAFETY: as in C, the caller passes room for a pointer, which is set on success.
+        unsafe {
+            let status = libc::posix_memalign(result, alignment, size);
+            if status == 0 {
+                allocated(*result, size);
+            }
+            status
+        }
+    }
+
+    fn kc_realloc(pointer: *mut c_void, size: usize) -> *mut c_void {
+        serve(|run| run.acquire(pointer as usize, [-UNBOUNDED, UNBOUNDED], true));
+        // SAFETY: as in C, the caller passes null or a live allocation.
+        let moved = unsafe { libc::realloc(pointer, size) };
+        if !moved.is_null() || size == 0 {
+            serve(|run| Ok(run.forget(pointer as usize)));
+        }
+        allocated(moved, size)
+    }
+
+    fn kc_free(pointer: *mut c_void) {
+        serve(|run| {
+            // Of an unknown object we cannot tell which bytes to forget, so none may be left to come home.
+            let known = run.forget(pointer as usize);
+            if known { Ok(()) } else { run.acquire(pointer as usize, [-UNBOUNDED, UNBOUNDED], true) }
+        });
+        // SAFETY: as in C, the caller passes null or a live allocation.
+        unsafe { libc::free(pointer) }
+    }
+}

@@ -1,0 +1,255 @@
+//! The run that compiled host code talks to.
+
+mod calls;
+mod cost;
+mod cpu;
+mod error;
+mod gpu;
+mod job;
+mod launch;
+mod mirrors;
+mod objects;
+mod program;
+mod route;
+mod shape;
+mod stack;
+mod statistics;
+
+use std::sync::Arc;
+
+use kc_interface::host::UNBOUNDED;
+
+pub use calls::host_symbols;
+pub use error::RunError;
+pub use job::GridLaunch;
+pub use program::{
+    BoxError, CpuCode, Dispatch, Form, GlobalUse, GpuCode, KernelInfo, Processor, Program, Refusal, Variant,
+};
+pub use statistics::{KernelStatistics, Reason, Statistics};
+
+use crate::vulkan::{self, Device, DeviceInfo, DeviceOptions};
+use calls::Ending;
+use gpu::{ALL, Gpu};
+use job::Job;
+use launch::KernelState;
+use objects::{Objects, intersect, offset_range};
+
+/// Where kernels should run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum DeviceChoice {
+    /// On a hardware GPU where that pays, and otherwise on the CPU. Vulkan is not loaded until it would pay.
+    #[default]
+    Auto,
+    /// On a Vulkan device, however small they are.
+    Vulkan,
+    /// On the CPU.
+    Cpu,
+}
+
+/// How to set up a [`Run`].
+#[derive(Clone, Copy, Debug, Default)]
+pub struct RunOptions {
+    /// Where kernels should run.
+    pub device: DeviceChoice,
+    /// Which Vulkan device to open, when one is needed.
+    pub vulkan: DeviceOptions,
+}
+
+/// The state that a program's calls share: its objects, its compiled kernels and its device.
+///
+/// Data stays where it was last used, from one [call](Run::call) to the next. Between calls, use
+/// [`bring_home`](Run::bring_home) before reading tracked memory and [`synchronize`](Run::synchronize) before
+/// changing it.
+pub struct Run {
+    options: RunOptions,
+    objects: Objects,
+    stack: Vec<stack::Local>,
+    /// Indexed by kernel number.
+    kernels: Vec<Option<Box<KernelState>>>,
+    gpu: Option<Gpu>,
+    /// Set once opening a GPU has failed.
+    no_gpu: Option<Reason>,
+    /// The seconds that a GPU would have saved so far, while none is open.
+    lost_without_gpu: f64,
+    timing: bool,
+    /// The device's count of dispatches when statistics were last taken.
+    dispatches_reported: u64,
+    program: Arc<dyn Program>,
+}
+
+impl Run {
+    /// Starts a run. A device that is demanded is opened now.
+    pub fn new(program: Arc<dyn Program>, options: RunOptions) -> Result<Run, RunError> {
+        let device =
+            (options.device == DeviceChoice::Vulkan).then(|| Device::open(&options.vulkan)).transpose()?;
+        Ok(Run {
+            options,
+            objects: Objects::default(),
+            stack: Vec::new(),
+            kernels: Vec::new(),
+            gpu: device.map(Gpu::new),
+            no_gpu: None,
+            lost_without_gpu: 0.0,
+            timing: false,
+            dispatches_reported: 0,
+            program,
+        })
+    }
+
+    /// The Vulkan device, if one has been opened.
+    pub fn device(&self) -> Option<&DeviceInfo> {
+        self.gpu.as_ref().map(|gpu| gpu.device.info())
+    }
+
+    /// Tells the run of an object, such as an argument array or a global variable.
+    ///
+    /// Where one object ends just as another starts, a pointer there could belong to either, and an access
+    /// just outside them can go unnoticed. A byte of padding between them prevents that.
+    ///
+    /// # Safety
+    ///
+    /// The memory must stay valid until it is untracked or the run is dropped. If a kernel may write it, the
+    /// run may write it during any of its methods.
+    pub unsafe fn track(&mut self, start: *mut u8, size: usize) {
+        self.objects.insert(start as usize..start as usize + size, false);
+    }
+
+    /// Forgets the object that starts here, and whatever the device holds of it.
+    pub fn untrack(&mut self, start: *mut u8) {
+        self.forget(start as usize);
+    }
+
+    /// Calls host code, and waits for the work that it queued. Data is left where it is.
+    ///
+    /// # Safety
+    ///
+    /// The program's code must be sound for these arguments. A failure jumps out of `host_code` without
+    /// unwinding, so none of its frames may hold anything that needs dropping, and it must not panic.
+    pub unsafe fn call<T>(&mut self, host_code: impl FnOnce() -> T) -> Result<T, RunError> {
+        // SAFETY: the caller's promise.
+        let result = unsafe { calls::enter(self, host_code) }.map_err(|ending| {
+            self.pop_locals(0);
+            for start in self.objects.locals() {
+                self.forget(start);
+            }
+            match ending {
+                Ending::Failed(error) => error,
+                Ending::Panicked(panic) => std::panic::resume_unwind(panic),
+            }
+        });
+        self.finish(result)
+    }
+
+    /// Runs a CUDA kernel, and waits for it. Data is left where it is.
+    ///
+    /// # Safety
+    ///
+    /// The program's code must be sound for these arguments.
+    pub unsafe fn launch_grid(&mut self, launch: &GridLaunch<'_>) -> Result<(), RunError> {
+        // SAFETY: the caller's promise. The job asks for the whole of each object.
+        let result = unsafe {
+            self.launch(launch.kernel, |run, info| Job::of_grid(launch, info, &run.objects).map(Some))
+        };
+        self.finish(result)
+    }
+
+    /// Makes all memory current on the host. The device keeps its copies, so the host must only read.
+    pub fn bring_home(&mut self) -> Result<(), RunError> {
+        let result =
+            self.gpu.as_mut().map_or(Ok(()), |gpu| gpu.mirrors.acquire(&mut gpu.device, &ALL, false));
+        self.finish(result.map_err(RunError::from))
+    }
+
+    /// Makes all memory current on the host and nowhere else, so that the host may change it.
+    pub fn synchronize(&mut self) -> Result<(), RunError> {
+        let result = self.acquire_everything();
+        self.finish(result)
+    }
+
+    /// Starts or stops measuring each kernel on the GPU. This slows short launches a little.
+    pub fn set_timing(&mut self, timing: bool) {
+        self.timing = timing;
+        if let Some(gpu) = &mut self.gpu {
+            gpu.device.set_timing(timing);
+        }
+    }
+
+    /// What the run has done since this was last called.
+    pub fn take_statistics(&mut self) -> Statistics {
+        let mut all = Statistics::default();
+        all.kernels.extend(
+            self.kernels.iter_mut().flatten().flat_map(|it| std::mem::take(&mut it.statistics)).flatten(),
+        );
+        all.launches =
+            all.kernels.iter().filter(|it| it.processor == Processor::Cpu).map(|it| it.launches).sum();
+        if let Some(gpu) = &mut self.gpu {
+            let dispatches = gpu.device.counters().dispatches;
+            all.launches += dispatches - std::mem::replace(&mut self.dispatches_reported, dispatches);
+            all.bytes_uploaded = std::mem::take(&mut gpu.mirrors.bytes_uploaded);
+            all.bytes_downloaded = std::mem::take(&mut gpu.mirrors.bytes_downloaded);
+            for (tag, time) in gpu.device.take_times() {
+                let key = (gpu.variant(tag).kernel, Processor::Gpu);
+                if let Ok(at) = all.kernels.binary_search_by_key(&key, |it| (it.kernel, it.processor)) {
+                    all.kernels[at].time += time;
+                }
+            }
+        }
+        all
+    }
+
+    /// Waits for the GPU, and settles what to report. A kernel's fault comes before anything that the host
+    /// met later.
+    fn finish<T>(&mut self, result: Result<T, RunError>) -> Result<T, RunError> {
+        let result = self.wait_for_gpu().and(result);
+        let (Err(RunError::Device(error)), Some(gpu)) = (&result, &mut self.gpu) else { return result };
+        if !error.is_refusal() {
+            // Queued transfers were dropped, so nothing on the device can be trusted.
+            gpu.mirrors.discard(&ALL);
+        }
+        match *error {
+            vulkan::Error::Fault { tag, fault } => {
+                Err(RunError::Fault { origin: Some((gpu.variant(tag), Processor::Gpu)), fault })
+            }
+            _ => result,
+        }
+    }
+
+    fn wait_for_gpu(&mut self) -> Result<(), RunError> {
+        let Some(gpu) = &mut self.gpu else { return Ok(()) };
+        // What a kernel printed before it failed is still shown.
+        let (finished, printed) = (gpu.device.wait(), gpu.device.take_printed());
+        printed.iter().flat_map(|printed| &printed.calls).for_each(|call| self.program.print(call));
+        if finished.and(printed)?.truncated { Err(RunError::TooMuchPrinted) } else { Ok(()) }
+    }
+
+    fn acquire(&mut self, address: usize, offsets: [i64; 2], writes: bool) -> Result<(), RunError> {
+        let Some(Gpu { device, mirrors, .. }) = self.gpu.as_mut().filter(|gpu| !gpu.mirrors.is_empty())
+        else {
+            return Ok(());
+        };
+        let range = offset_range(address, offsets);
+        let bounded = offsets[0] > -UNBOUNDED && offsets[1] < UNBOUNDED;
+        Ok(match self.objects.reach(address) {
+            Some(object) => mirrors.acquire(device, &intersect(&range, &object), writes),
+            None if bounded => mirrors.acquire(device, &range, writes),
+            None => mirrors.acquire_inferred(device, &range, writes),
+        }?)
+    }
+
+    fn acquire_everything(&mut self) -> Result<(), RunError> {
+        if let Some(Gpu { device, mirrors, .. }) = &mut self.gpu {
+            mirrors.acquire(device, &ALL, true)?;
+            mirrors.discard_inferred();
+        }
+        self.wait_for_gpu()
+    }
+
+    /// Forgets the object that starts here, and says whether there was one.
+    fn forget(&mut self, start: usize) -> bool {
+        let object = self.objects.remove(start);
+        if let (Some(object), Some(gpu)) = (&object, &mut self.gpu) {
+            gpu.mirrors.discard(object);
+        }
+        object.is_some()
+    }
+}

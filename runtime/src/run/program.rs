@@ -1,0 +1,144 @@
+//! What a run asks of the program that it serves: a description of each kernel, and its code.
+
+use kc_interface::host::{CpuCombine, CpuNest, Parameter};
+use kc_interface::{GridPlan, KernelInterface, NestPlan, Scale, Target};
+
+use crate::vulkan::PrintCall;
+
+/// The kernels that host code may launch, by number. A run asks about each kernel and variant once.
+pub trait Program {
+    /// Describes a kernel.
+    fn kernel(&self, kernel: u32) -> KernelInfo;
+
+    /// Compiles a variant for a Vulkan device.
+    fn compile_for_gpu(&self, variant: Variant, target: &Target) -> Result<GpuCode, Refusal>;
+
+    /// Compiles a variant for the host. The code must stay in place for as long as the program lives.
+    fn compile_for_cpu(&self, variant: Variant) -> Result<CpuCode, Refusal>;
+
+    /// Shows a kernel's call of `printf`. This comes on the run's own thread, once the kernel has finished.
+    fn print(&self, call: &PrintCall);
+}
+
+/// What is true of a kernel in every variant.
+#[derive(Clone, Debug, Default)]
+pub struct KernelInfo {
+    /// Its parameters. A CUDA kernel has no footprints, so of each pointer only `writes_anywhere` matters.
+    pub parameters: Vec<Parameter>,
+    /// How many words of results it reduces to.
+    pub accumulators: u32,
+    /// The global variables that it names directly. Each must be tracked.
+    pub globals: Vec<GlobalUse>,
+    /// Why it can run on the CPU alone, if that is known before it is compiled.
+    pub cpu_only: Option<String>,
+    /// Whether it uses pointers that it finds in memory, so that on the CPU it needs every object at hand.
+    pub follows_pointers: bool,
+}
+
+/// A global variable that a kernel names.
+#[derive(Clone, Debug)]
+pub struct GlobalUse {
+    /// Its name in the kernel's interface.
+    pub name: String,
+    /// Where the host keeps it.
+    pub address: *mut u8,
+    /// Whether the kernel may write it.
+    pub written: bool,
+}
+
+/// One way of compiling one kernel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Variant {
+    /// The kernel's number.
+    pub kernel: u32,
+    /// The way.
+    pub form: Form,
+    /// How much work it should be tuned for. Always the default for a CUDA kernel and on the CPU.
+    pub scale: Scale,
+    /// Whether every offset within its objects fits in an `i32`. Always false on the CPU.
+    pub small_objects: bool,
+    /// Whether the GPU would rather take descriptors than addresses. Code that needs addresses may use them.
+    pub descriptors: bool,
+}
+
+impl Variant {
+    /// The variant that assumes nothing but its form.
+    pub fn new(kernel: u32, form: Form) -> Variant {
+        Variant { kernel, form, scale: Scale::default(), small_objects: false, descriptors: false }
+    }
+}
+
+/// What a variant may assume.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Form {
+    /// A nest whose footprints all lie within their objects, so that accesses inside them need no check.
+    Trusting,
+    /// A nest with every access checked.
+    Checked,
+    /// A CUDA kernel. On the CPU it is a nest over the blocks, with the grid's three sizes as last arguments.
+    Grid {
+        /// The threads of a block, along each axis.
+        block: [u32; 3],
+        /// Bytes of dynamic shared memory.
+        shared_bytes: u32,
+    },
+}
+
+/// Where a kernel runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Processor {
+    /// The host's cores.
+    Cpu,
+    /// The run's Vulkan device.
+    Gpu,
+}
+
+/// A variant, compiled for a Vulkan device.
+#[derive(Clone, Debug)]
+pub struct GpuCode {
+    /// The module.
+    pub spirv: Vec<u32>,
+    /// Its main entry point.
+    pub entry: KernelInterface,
+    /// How to choose its workgroups.
+    pub dispatch: Dispatch,
+}
+
+/// How to choose a variant's workgroups.
+#[derive(Clone, Debug)]
+pub enum Dispatch {
+    /// From a nest's trip counts.
+    Nest {
+        /// How.
+        plan: NestPlan,
+        /// For a reduction, the entry point that [`NestPlan::finish`] names.
+        finish: Option<KernelInterface>,
+    },
+    /// From a CUDA launch's sizes.
+    Grid(GridPlan),
+}
+
+/// A variant, compiled for the host.
+#[derive(Clone, Copy, Debug)]
+pub struct CpuCode {
+    /// Runs a box of iterations.
+    pub run: CpuNest,
+    /// For a reduction, combines two boxes' results.
+    pub combine: Option<CpuCombine>,
+    /// Boxes run best when their edges are multiples of this.
+    pub tile: [u32; 3],
+}
+
+/// Any error that a [`Program`] wants back: downcast it.
+pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
+
+/// Why a variant could not be compiled.
+#[derive(Debug, thiserror::Error)]
+pub enum Refusal {
+    /// This device lacks a feature, or room. When a GPU was demanded, that ends the run.
+    #[error("{0}")]
+    DeviceLacks(BoxError),
+    /// No device of this kind could run it. A nest then runs on the CPU, whatever was demanded.
+    #[error("{0}")]
+    Unsupported(BoxError),
+}

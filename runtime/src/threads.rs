@@ -1,0 +1,44 @@
+//! The process's worker threads, started when work first needs them.
+
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+/// Kernels keep their private arrays on the stack. Only the pages that they touch cost anything.
+const STACK_BYTES: usize = 64 << 20;
+
+/// The pool, unless the system refuses to start threads.
+pub(crate) fn pool() -> Option<&'static ThreadPool> {
+    static POOL: OnceLock<Option<ThreadPool>> = OnceLock::new();
+    let builder =
+        || ThreadPoolBuilder::new().stack_size(STACK_BYTES).thread_name(|index| format!("kc-{index}"));
+    POOL.get_or_init(|| builder().build().ok()).as_ref()
+}
+
+/// How many threads can work at once. Asking starts none.
+pub(crate) fn available() -> usize {
+    static COUNT: OnceLock<usize> = OnceLock::new();
+    *COUNT.get_or_init(|| std::thread::available_parallelism().map_or(1, usize::from))
+}
+
+/// Runs `task(0)` to `task(count - 1)`, starting them in order, and returns how many threads shared them.
+///
+/// The calling thread works too, so that nothing waits for a sleeping worker to wake.
+pub(crate) fn share_out(count: usize, task: impl Fn(usize) + Sync) -> usize {
+    let next = AtomicUsize::new(0);
+    let work =
+        || std::iter::repeat_with(|| next.fetch_add(1, Relaxed)).take_while(|&at| at < count).for_each(&task);
+    let Some(pool) = (count > 1).then(pool).flatten() else {
+        work();
+        return 1;
+    };
+    let threads = pool.current_num_threads().min(count);
+    pool.in_place_scope(|scope| {
+        for _ in 1..threads {
+            scope.spawn(|_| work());
+        }
+        work();
+    });
+    threads
+}

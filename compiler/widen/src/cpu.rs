@@ -28,10 +28,16 @@ pub struct CpuKernels {
 /// Adds the functions that run `nest` on the CPU, with `body` in place of its own.
 ///
 /// They hold no checks, reports or extents of parameters: all that is plain code by then.
-pub fn for_cpu(module: &mut Module, nest: &Nest, body: &Function, options: kc_opt::Options<'_>) -> CpuKernels {
+pub fn for_cpu(
+    module: &mut Module,
+    nest: &Nest,
+    body: &Function,
+    options: kc_opt::Options<'_>,
+) -> CpuKernels {
     let tuning = Tuning::new(DeviceClass::Cpu, Scale::Large, options.level);
     let accumulators = Accumulators::new(module, nest);
-    let tiling = Tiler { module, nest, body, tuning: &tuning, options, step: 1 }.tiling(&Profile::new(nest, body, &tuning));
+    let tiling = Tiler { module, nest, body, tuning: &tuning, options, step: 1 }
+        .tiling(&Profile::new(nest, body, &tuning));
 
     let mut run = declare(module, body, "run", FunctionKind::Plain, vec![Type::PTR; 4]);
     let b = &mut define_safe(&mut run);
@@ -49,7 +55,13 @@ pub fn for_cpu(module: &mut Module, nest: &Nest, body: &Function, options: kc_op
 
     let state = tiling.initial_state(b, &accumulators);
     let plane = |b: &mut Builder<'_>, depth, state: &[Value]| {
-        tiling.run_box(b, Plane { depth, params: &arguments.values }, [from[0], from[1]], [to[0], to[1]], state)
+        tiling.run_box(
+            b,
+            Plane { depth, params: &arguments.values },
+            [from[0], from[1]],
+            [to[0], to[1]],
+            state,
+        )
     };
     let step = b.int(Type::I32, 1);
     let state = match nest.axes {
@@ -61,8 +73,8 @@ pub fn for_cpu(module: &mut Module, nest: &Nest, body: &Function, options: kc_op
     histogram.close(b);
     b.ret(&[]);
 
-    memory::improve(&mut run, module, &tuning, options);
     arguments.supply_extents(&mut run);
+    memory::improve(&mut run, module, &tuning, options);
     stop_at_checks(&mut run, fault);
     let run = add(module, run, options);
     let combine = nest.combine.map(|_| add(module, combiner(module, body, &accumulators), options));
@@ -102,15 +114,20 @@ impl Arguments {
 
     fn supply_extents(&self, func: &mut Function) {
         let extent = |func: &Function, inst| {
-            let end = [Opcode::ExtentBegin, Opcode::ExtentEnd].iter().position(|&op| op == func.insts[inst].op)?;
+            let end =
+                [Opcode::ExtentBegin, Opcode::ExtentEnd].iter().position(|&op| op == func.insts[inst].op)?;
             let known = self.extents.iter().find(|known| known[0] == func.args(inst)[0])?;
             Some((func.result(inst)?, known[1 + end]))
         };
-        rewrite_insts(func, |func, inst| extent(func, inst).is_some(), |b, inst| {
-            if let Some((old, new)) = extent(b.func, inst) {
-                b.func.replace(old, new);
-            }
-        });
+        rewrite_insts(
+            func,
+            |func, inst| extent(func, inst).is_some(),
+            |b, inst| {
+                if let Some((old, new)) = extent(b.func, inst) {
+                    b.func.replace(old, new);
+                }
+            },
+        );
     }
 }
 
@@ -119,20 +136,27 @@ fn stop_at_checks(func: &mut Function, fault: Value) {
     let exit = func.add_block();
     Builder::at(func, exit).ret(&[]);
     divert_checks(func, &exit.into());
-    rewrite_insts(func, |func, inst| func.insts[inst].op == Opcode::Report, |b, report| {
-        let operands = Values::from(b.func.args(report));
-        let [clear, set, site] = [0, 1, b.func.insts[report].imm].map(|value| b.int(Type::I32, value.into()));
-        let flag = b.offset(fault, offset_of!(Fault, failed) as i64);
-        let before = b.value(Opcode::CompareExchange, Type::I32, 0, &[flag, clear, set]);
-        let is_first = b.op(Opcode::Eq, &[before, clear]);
-        only_if(b, is_first, |b| {
-            let at = offset_of!(Fault, operands);
-            for (offset, value) in [(offset_of!(Fault, site), site), (at, operands[0]), (at + 8, operands[1])] {
-                let address = b.offset(fault, offset as i64);
-                b.store(address, value);
-            }
-        });
-    });
+    rewrite_insts(
+        func,
+        |func, inst| func.insts[inst].op == Opcode::Report,
+        |b, report| {
+            let operands = Values::from(b.func.args(report));
+            let [clear, set, site] =
+                [0, 1, b.func.insts[report].imm].map(|value| b.int(Type::I32, value.into()));
+            let flag = b.offset(fault, offset_of!(Fault, failed) as i64);
+            let before = b.value(Opcode::CompareExchange, Type::I32, 0, &[flag, clear, set]);
+            let is_first = b.op(Opcode::Eq, &[before, clear]);
+            only_if(b, is_first, |b| {
+                let at = offset_of!(Fault, operands);
+                for (offset, value) in
+                    [(offset_of!(Fault, site), site), (at, operands[0]), (at + 8, operands[1])]
+                {
+                    let address = b.offset(fault, offset as i64);
+                    b.store(address, value);
+                }
+            });
+        },
+    );
 }
 
 fn combiner(module: &Module, body: &Function, accumulators: &Accumulators<'_>) -> Function {

@@ -26,21 +26,35 @@ pub fn repeat(
     state: &[Value],
     body: impl FnOnce(&mut Builder<'_>, Value, &[Value]) -> Values,
 ) -> Values {
-    let first = [&[steps.from], state].concat();
-    let header = b.add_block(&types_of(b.func, &first));
+    let more = |b: &mut Builder<'_>, state: &[Value]| b.op(Opcode::ULt, &[state[0], steps.to]);
+    let last = repeat_while(b, &[&[steps.from], state].concat(), more, |b, state| {
+        let mut next = body(b, state[0], &state[1..]);
+        next.insert(0, b.op(Opcode::Add, &[state[0], steps.step]));
+        next
+    });
+    last[1..].into()
+}
+
+/// Runs `body` while `more` holds of the state that it threads, and gives the last state.
+pub fn repeat_while(
+    b: &mut Builder<'_>,
+    state: &[Value],
+    more: impl FnOnce(&mut Builder<'_>, &[Value]) -> Value,
+    body: impl FnOnce(&mut Builder<'_>, &[Value]) -> Values,
+) -> Values {
+    let header = b.add_block(&types_of(b.func, state));
     let (inside, after) = (b.add_block(&[]), b.add_block(&[]));
-    let params = b.func.blocks[header].params.clone();
     b.func.blocks[header].merge = Some(after);
-    b.jump(header, &first);
+    b.jump(header, state);
+    let state = b.func.blocks[header].params.clone();
     b.block = header;
-    let more = b.op(Opcode::ULt, &[params[0], steps.to]);
+    let more = more(b, &state);
     b.branch(more, inside, after);
     b.block = inside;
-    let mut next = body(b, params[0], &params[1..]);
-    next.insert(0, b.op(Opcode::Add, &[params[0], steps.step]));
+    let next = body(b, &state);
     b.jump(header, &next);
     b.block = after;
-    params[1..].into()
+    state
 }
 
 /// An `if` whose arms are being built: open it, build one arm, turn to the other, and close it.

@@ -40,7 +40,10 @@ pub fn bins(body: &Function) -> Vec<(usize, Type)> {
     let entry_type = |param| {
         let touches = |&inst: &Inst| {
             body.insts[inst].effects().intersects(Effects::READS | Effects::WRITES)
-                && body.args(inst).iter().any(|&arg| [Root::One(param), Root::Many].contains(&roots.of(body, arg)))
+                && body
+                    .args(inst)
+                    .iter()
+                    .any(|&arg| [Root::One(param), Root::Many].contains(&roots.of(body, arg)))
         };
         let mut types = body.all_insts().map(|(_, inst)| inst).filter(touches).map(|inst| {
             let data = body.insts[inst];
@@ -50,7 +53,11 @@ pub fn bins(body: &Function) -> Vec<(usize, Type)> {
         let first = types.next()??;
         types.all(|ty| ty == Some(first)).then_some(first)
     };
-    body.param_values().iter().enumerate().filter_map(|(index, &param)| Some((index, entry_type(param)?))).collect()
+    body.param_values()
+        .iter()
+        .enumerate()
+        .filter_map(|(index, &param)| Some((index, entry_type(param)?)))
+        .collect()
 }
 
 impl Histogram {
@@ -73,7 +80,8 @@ impl Histogram {
             let entries = b.op_imm(Opcode::LShr, bytes, ty.bytes().ilog2().into());
             let length = b.op_imm(Opcode::UMin, entries, capacity);
             let length = b.resize(length, Type::I32, false);
-            let table = Table { array, ty, private: allocate(b, capacity as u64 * u64::from(ty.bytes())), length };
+            let table =
+                Table { array, ty, private: allocate(b, capacity as u64 * u64::from(ty.bytes())), length };
             team.for_each_entry(b, &table, |b, _, entry| {
                 let nothing = nothing(b, ty);
                 b.store(entry, nothing);
@@ -124,31 +132,43 @@ impl Histogram {
             let address = func.args(inst).first().filter(|_| func.insts[inst].op == Opcode::Atomic)?;
             self.tables.iter().find(|table| roots.of(func, *address) == Root::One(table.array))
         };
-        rewrite_insts(func, |func, inst| table(func, inst).is_some(), |b, update| {
-            let (Some(table), &[address, amount]) = (table(b.func, update), b.func.args(update)) else { return };
-            let offset = offset_from(b, table.array, address);
-            let length = b.resize(table.length, Type::I64, false);
-            let end = b.op_imm(Opcode::Mul, length, table.ty.bytes().into());
-            let is_private = b.op(Opcode::ULt, &[offset, end]);
-            let fork = Fork::open(b, is_private);
-            let entry = b.op(Opcode::PtrAdd, &[table.private, offset]);
-            if self.team.size > 1 {
-                b.value(Opcode::Atomic, table.ty, AtomicOp::Add as u32, &[entry, amount]);
-            } else {
-                let before = b.load(table.ty, entry);
-                let sum = b.op(if table.ty.is_float() { Opcode::FAdd } else { Opcode::Add }, &[before, amount]);
-                b.store(entry, sum);
-            }
-            let fork = fork.otherwise(b, &[]);
-            b.push(update);
-            fork.close(b, &[]);
-        });
+        rewrite_insts(
+            func,
+            |func, inst| table(func, inst).is_some(),
+            |b, update| {
+                let (Some(table), &[address, amount]) = (table(b.func, update), b.func.args(update)) else {
+                    return;
+                };
+                let offset = offset_from(b, table.array, address);
+                let length = b.resize(table.length, Type::I64, false);
+                let end = b.op_imm(Opcode::Mul, length, table.ty.bytes().into());
+                let is_private = b.op(Opcode::ULt, &[offset, end]);
+                let fork = Fork::open(b, is_private);
+                let entry = b.op(Opcode::PtrAdd, &[table.private, offset]);
+                if self.team.size > 1 {
+                    b.value(Opcode::Atomic, table.ty, AtomicOp::Add as u32, &[entry, amount]);
+                } else {
+                    let before = b.load(table.ty, entry);
+                    let sum =
+                        b.op(if table.ty.is_float() { Opcode::FAdd } else { Opcode::Add }, &[before, amount]);
+                    b.store(entry, sum);
+                }
+                let fork = fork.otherwise(b, &[]);
+                b.push(update);
+                fork.close(b, &[]);
+            },
+        );
     }
 }
 
 impl Team {
     /// Shares out a table's entries, and gives `visit` the index and address of each.
-    fn for_each_entry(self, b: &mut Builder<'_>, table: &Table, visit: impl FnOnce(&mut Builder<'_>, Value, Value)) {
+    fn for_each_entry(
+        self,
+        b: &mut Builder<'_>,
+        table: &Table,
+        visit: impl FnOnce(&mut Builder<'_>, Value, Value),
+    ) {
         let step = b.int(Type::I32, self.size.into());
         repeat(b, Steps { from: self.member, to: table.length, step }, &[], |b, index, _| {
             let entry = element(b, table.private, index, table.ty.bytes());

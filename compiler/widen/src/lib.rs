@@ -6,6 +6,7 @@
 //! cannot take, at edges and tails, goes to a smaller one. At level 0 a tile is one iteration.
 
 mod accumulators;
+mod counted;
 mod cpu;
 mod flow;
 mod gpu;

@@ -34,7 +34,8 @@ impl Profile {
     /// Studies the body of `nest`.
     pub fn new(nest: &Nest, body: &Function, tuning: &Tuning) -> Profile {
         let cfg = Cfg::new(body);
-        let goes_back = |&at| body.out_edges(at).iter().any(|edge| cfg.position(edge.target) <= cfg.position(at));
+        let goes_back =
+            |&at| body.out_edges(at).iter().any(|edge| cfg.position(edge.target) <= cfg.position(at));
         let (loops, size) = (cfg.order().iter().any(goes_back), size(body));
         let tiles = nest.axes > 1 && nest.accumulators.is_empty() && 2 * size <= tuning.tile_budget;
         let pattern = match loops {
@@ -62,7 +63,9 @@ impl Profile {
 }
 
 fn size(func: &Function) -> u32 {
-    func.all_insts().map(|(_, inst)| if func.insts[inst].op.is_library_math() { LIBRARY_MATH_SIZE } else { 1 }).sum()
+    func.all_insts()
+        .map(|(_, inst)| if func.insts[inst].op.is_library_math() { LIBRARY_MATH_SIZE } else { 1 })
+        .sum()
 }
 
 /// Analyses `body` with its lanes along one axis.
@@ -83,7 +86,10 @@ fn contracts(body: &Function) -> bool {
     let shared_along_only = |this: &Analysed, other: &Analysed| {
         func.all_insts().any(|(block, inst)| {
             let uniform = |axis: &Analysed| axis.shapes.of(func, func.args(inst)[0]).is_uniform();
-            func.insts[inst].op == Opcode::Load && loops.innermost(block).is_some() && uniform(this) && !uniform(other)
+            func.insts[inst].op == Opcode::Load
+                && loops.innermost(block).is_some()
+                && uniform(this)
+                && !uniform(other)
         })
     };
     !y.shapes.diverges() && shared_along_only(&x, &y) && shared_along_only(&y, &x)

@@ -50,14 +50,25 @@ impl Tiler<'_> {
         Tiling { tiles, axes: self.nest.axes.into(), step: self.step }
     }
 
+    /// The body widened to `size`, taking the index of each lane, along axis 0 first. Lanes that are
+    /// given the same indices do no harm.
+    pub fn clamping(&self, size: TileSize) -> Option<Function> {
+        let mut body = self.may_repeat().then(|| self.tile(size, true))??.body;
+        kc_opt::clean_up(&mut body, self.module, self.options);
+        Some(body)
+    }
+
     fn single(&self) -> Tile {
         Tile { size: [1, 1], clamps: false, body: self.body.clone(), preconditions: [None, None] }
     }
 
     /// Whether two lanes may run the same iteration.
     fn may_repeat(&self) -> bool {
-        let harmless = |op: Opcode| !op.effects().contains(Effects::WRITES) || matches!(op, Opcode::Store | Opcode::Check);
-        self.nest.accumulators.is_empty() && self.body.all_insts().all(|(_, inst)| harmless(self.body.insts[inst].op))
+        let harmless = |op: Opcode| {
+            !op.effects().contains(Effects::WRITES) || matches!(op, Opcode::Store | Opcode::Check)
+        };
+        self.nest.accumulators.is_empty()
+            && self.body.all_insts().all(|(_, inst)| harmless(self.body.insts[inst].op))
     }
 
     fn tile(&self, size: TileSize, clamps: bool) -> Option<Tile> {
@@ -71,7 +82,8 @@ impl Tiler<'_> {
             params[usize::from(self.nest.axes)..][..self.nest.accumulators.len()].fill(Shape::Varying);
             let lanes = Lanes { count: size[axis] as u8, vectors: axis == 0 && self.tuning.vectors };
             // Without vectors, masks would only add to the work of each lane.
-            let analysed = Analysed::new(&tile.body, &params, lanes).filter(|it| lanes.vectors || !it.shapes.diverges());
+            let analysed =
+                Analysed::new(&tile.body, &params, lanes).filter(|it| lanes.vectors || !it.shapes.diverges());
             let Wide { body, precondition } = analysed?.widen()?;
             (tile.body, tile.preconditions[axis]) = (body, precondition);
         }
@@ -102,6 +114,12 @@ pub struct Plane<'a> {
 }
 
 impl Tiling {
+    /// One tile alone, which takes its indices as the result of [`Tiler::clamping`] does.
+    pub fn of_clamping(body: Function, size: TileSize, nest: &Nest, step: u32) -> Tiling {
+        let tile = Tile { size, clamps: true, body, preconditions: [None, None] };
+        Tiling { tiles: vec![tile], axes: nest.axes.into(), step }
+    }
+
     /// The iterations of the largest tile along each axis.
     pub fn size(&self) -> [u32; 3] {
         let [width, height] = self.tiles[0].size;
@@ -123,7 +141,10 @@ impl Tiling {
             for &value in own {
                 match b.func.ty(value) {
                     ty if ty.is_vector() => {
-                        flat.extend((0..ty.lanes).map(|lane| b.value(Opcode::Extract, ty.lane(), lane.into(), &[value])));
+                        flat.extend(
+                            (0..ty.lanes)
+                                .map(|lane| b.value(Opcode::Extract, ty.lane(), lane.into(), &[value])),
+                        );
                     }
                     _ => flat.push(value),
                 }
@@ -135,12 +156,26 @@ impl Tiling {
     }
 
     /// Runs the iterations `from..to`, along axes 0 and 1.
-    pub fn run_box(&self, b: &mut Builder<'_>, plane: Plane<'_>, from: [Value; 2], to: [Value; 2], state: &[Value]) -> Values {
+    pub fn run_box(
+        &self,
+        b: &mut Builder<'_>,
+        plane: Plane<'_>,
+        from: [Value; 2],
+        to: [Value; 2],
+        state: &[Value],
+    ) -> Values {
         self.cover(b, plane, 0, [from, to], state)
     }
 
     /// Runs the iterations below `to` of the largest tile, placed at `at`, which is below `to`.
-    pub fn run_tile(&self, b: &mut Builder<'_>, plane: Plane<'_>, at: [Value; 2], to: [Value; 2], state: &[Value]) -> Values {
+    pub fn run_tile(
+        &self,
+        b: &mut Builder<'_>,
+        plane: Plane<'_>,
+        at: [Value; 2],
+        to: [Value; 2],
+        state: &[Value],
+    ) -> Values {
         self.place(b, plane, 0, [at, to], state)
     }
 
@@ -154,19 +189,38 @@ impl Tiling {
     }
 
     /// Covers a box with the tiles of one level.
-    fn cover(&self, b: &mut Builder<'_>, plane: Plane<'_>, level: usize, [from, to]: [[Value; 2]; 2], state: &[Value]) -> Values {
-        let along = |b: &mut Builder<'_>, axis: usize, state: &[Value], body: &dyn Fn(&mut Builder<'_>, Value, &[Value]) -> Values| {
+    fn cover(
+        &self,
+        b: &mut Builder<'_>,
+        plane: Plane<'_>,
+        level: usize,
+        [from, to]: [[Value; 2]; 2],
+        state: &[Value],
+    ) -> Values {
+        let along = |b: &mut Builder<'_>,
+                     axis: usize,
+                     state: &[Value],
+                     body: &dyn Fn(&mut Builder<'_>, Value, &[Value]) -> Values| {
             if axis >= self.axes || (level > 0 && self.pitch(level, axis) == self.pitch(level - 1, axis)) {
                 return body(b, from[axis], state);
             }
             let step = b.int(Type::I32, self.pitch(level, axis));
             repeat(b, Steps { from: from[axis], to: to[axis], step }, state, body)
         };
-        along(b, 1, state, &|b, y, state| along(b, 0, state, &|b, x, state| self.place(b, plane, level, [[x, y], to], state)))
+        along(b, 1, state, &|b, y, state| {
+            along(b, 0, state, &|b, x, state| self.place(b, plane, level, [[x, y], to], state))
+        })
     }
 
     /// Runs one tile, or smaller ones in its place. `state` is that of this level and those after it.
-    fn place(&self, b: &mut Builder<'_>, plane: Plane<'_>, level: usize, [at, to]: [[Value; 2]; 2], state: &[Value]) -> Values {
+    fn place(
+        &self,
+        b: &mut Builder<'_>,
+        plane: Plane<'_>,
+        level: usize,
+        [at, to]: [[Value; 2]; 2],
+        state: &[Value],
+    ) -> Values {
         let tile = &self.tiles[level];
         let (own, others) = state.split_at(tile.body.returns.len());
         if level + 1 == self.tiles.len() {
@@ -184,7 +238,14 @@ impl Tiling {
         fork.close(b, &[own, &others_next].concat())
     }
 
-    fn call(&self, b: &mut Builder<'_>, plane: Plane<'_>, tile: &Tile, [at, to]: [[Value; 2]; 2], state: &[Value]) -> Values {
+    fn call(
+        &self,
+        b: &mut Builder<'_>,
+        plane: Plane<'_>,
+        tile: &Tile,
+        [at, to]: [[Value; 2]; 2],
+        state: &[Value],
+    ) -> Values {
         let mut args = Vec::new();
         for (axis, first) in [at[0], at[1], plane.depth].into_iter().enumerate().take(self.axes) {
             args.push(first);

@@ -22,6 +22,8 @@ pub struct Tuning {
     pub vectors: bool,
     /// Whether those lanes lie a workgroup apart, so that adjacent invocations touch adjacent elements.
     pub spread: bool,
+    /// Whether a workgroup passes a contraction's operands through shared memory.
+    pub stages: bool,
     /// How many trips of a short innermost loop become one.
     pub unroll: u32,
     /// The most bytes that adjacent accesses merge into.
@@ -42,6 +44,7 @@ const GPU: Tuning = Tuning {
     tile_budget: 2048,
     vectors: false,
     spread: true,
+    stages: true,
     unroll: 4,
     access_bytes: 16,
     group_invocations: 256,
@@ -57,6 +60,7 @@ const SOFTWARE_VULKAN: Tuning = Tuning {
     tile_budget: 2048,
     vectors: false,
     spread: false,
+    stages: false,
     unroll: 4,
     access_bytes: 32,
     group_invocations: 64,
@@ -72,6 +76,7 @@ const CPU: Tuning = Tuning {
     tile_budget: 4096,
     vectors: true,
     spread: false,
+    stages: false,
     unroll: 4,
     access_bytes: 0,
     group_invocations: 1,

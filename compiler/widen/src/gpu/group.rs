@@ -26,7 +26,13 @@ pub fn shared(b: &mut Builder<'_>, module: &mut Module, size: u64) -> Value {
 
 impl Group<'_> {
     /// Gives invocation 0 the total. Every invocation must get here; `member` is its number.
-    pub fn combine(&self, b: &mut Builder<'_>, module: &mut Module, member: Value, mut state: Values) -> Values {
+    pub fn combine(
+        &self,
+        b: &mut Builder<'_>,
+        module: &mut Module,
+        member: Value,
+        mut state: Values,
+    ) -> Values {
         // Each round leaves the states that still count in the first `live` invocations.
         let mut live = self.volume;
         let Some(subgroup) = self.subgroup_size.filter(|&size| size > 1) else {
@@ -67,7 +73,14 @@ impl Group<'_> {
     }
 
     /// Moves states through shared memory to the first invocations. The others get the identity.
-    fn gather(&self, b: &mut Builder<'_>, module: &mut Module, member: Value, state: &[Value], round: Round) -> Values {
+    fn gather(
+        &self,
+        b: &mut Builder<'_>,
+        module: &mut Module,
+        member: Value,
+        state: &[Value],
+        round: Round,
+    ) -> Values {
         let (types, senders) = (self.accumulators.types(), round.live / round.apart);
         let array = |&ty: &Type| shared(b, module, (senders * carrier(ty).bytes()).into());
         let arrays: Values = types.iter().map(array).collect();
@@ -87,7 +100,8 @@ impl Group<'_> {
         b.effect(Opcode::Barrier, 0, &[]);
 
         let receivers = senders / round.fan_in;
-        let (receives, identity) = (b.op_imm(Opcode::ULt, member, receivers.into()), self.accumulators.identity(b));
+        let (receives, identity) =
+            (b.op_imm(Opcode::ULt, member, receivers.into()), self.accumulators.identity(b));
         when(b, receives, &identity, |b| {
             let receive = |turn| {
                 let index = b.op_imm(Opcode::Add, member, i64::from(turn * receivers));

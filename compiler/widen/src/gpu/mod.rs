@@ -4,6 +4,7 @@
 //! for each workgroup, so it gets few of them and strides over the iterations.
 
 mod group;
+mod stage;
 
 use kc_interface::{NestPlan, Scale, Target};
 use kc_ir::{Builder, Edge, FuncId, Function, FunctionKind, Module, Nest, Opcode, Type, Value};
@@ -45,7 +46,19 @@ pub fn for_gpu(
     let volume = 1 << tuning.group_invocations.min(target.limits.group_invocations).ilog2();
     let group_size = group_size(nest, &profile, volume);
     let step = if tuning.spread { group_size[0] } else { 1 };
-    let tiling = Tiler { module, nest, body, tuning: &tuning, options, step }.tiling(&profile);
+    let size = profile.tile(&tuning);
+    let may_stage = tuning.stages
+        && profile.pattern == Pattern::Contraction
+        && group_size[0] == group_size[1]
+        && size[1] > 1;
+    let staged = may_stage
+        .then(|| Tiler { module, nest, body, tuning: &tuning, options, step }.clamping(size))
+        .and_then(|tile| stage::stage(&tile?, module, size, group_size[0], target.limits.shared_bytes));
+    let is_staged = staged.is_some();
+    let tiling = match staged {
+        Some(tile) => Tiling::of_clamping(tile, size, nest, step),
+        None => Tiler { module, nest, body, tuning: &tuning, options, step }.tiling(&profile),
+    };
     let group = Group { accumulators: &accumulators, volume, subgroup_size: target.subgroup_size };
 
     let mut params = vec![Type::I32; 3];
@@ -57,7 +70,8 @@ pub fn for_gpu(
     let b = &mut define_safe(&mut main);
     let params = b.func.param_values().to_vec();
     let names = own.iter().map(|&param| body.name_of(param).cloned());
-    let hidden = ["count0", "count1", "count2", "partials"][..first_own].iter().map(|&name| Some(name.into()));
+    let hidden =
+        ["count0", "count1", "count2", "partials"][..first_own].iter().map(|&name| Some(name.into()));
     for (&param, name) in params.iter().zip(hidden.chain(names)) {
         name.into_iter().for_each(|name| b.func.set_name(param, name));
     }
@@ -67,10 +81,17 @@ pub fn for_gpu(
     let table = |b: &mut Builder<'_>, bytes| group::shared(b, module, bytes);
     let histogram = Histogram::open(b, body, &params[first_own..], budget, team, table);
     let strides = nest.combine.is_some() || histogram.is_used();
-    let grid = Grid { tiling: &tiling, axes: nest.axes.into(), step, strides, counts: &params[..3], params: &params[first_own..] };
+    let grid = Grid {
+        tiling: &tiling,
+        axes: nest.axes.into(),
+        step,
+        strides,
+        counts: &params[..3],
+        params: &params[first_own..],
+    };
     let state = tiling.initial_state(b, &accumulators);
     let origin = b.int(Type::I32, 0);
-    let state = grid.along(b, grid.axes - 1, [origin; 3], &state);
+    let state = if is_staged { grid.together(b) } else { grid.along(b, grid.axes - 1, [origin; 3], &state) };
     let mut total = tiling.total(b, &accumulators, &state);
     if strides {
         total = rejoin_failed_checks(b, &total, &accumulators);
@@ -90,7 +111,11 @@ pub fn for_gpu(
         add(module, finish, options)
     });
     // A driver that cuts loops short counts the trips of a body's loops in each stride.
-    let group_limit = if target.cuts_loops && profile.loops { target.limits.group_count[0].min(0xffff) } else { tuning.group_limit };
+    let group_limit = if target.cuts_loops && profile.loops {
+        target.limits.group_count[0].min(0xffff)
+    } else {
+        tuning.group_limit
+    };
     let plan = NestPlan {
         tile: tiling.size(),
         group_size,
@@ -132,15 +157,33 @@ struct Grid<'a> {
 }
 
 impl Grid<'_> {
-    /// Finds the invocation's place along `axis` and each faster one, and runs its tiles.
-    fn along(&self, b: &mut Builder<'_>, axis: usize, mut at: [Value; 3], state: &[Value]) -> Values {
+    /// The invocation's first iteration along an axis, and the iterations that its workgroup spans.
+    fn place(&self, b: &mut Builder<'_>, axis: usize) -> (Value, Value) {
         let tile = i64::from(self.tiling.size()[axis]);
-        let [thread, group, size, groups] = [Opcode::ThreadIndex, Opcode::GroupIndex, Opcode::GroupSize, Opcode::GroupCount]
+        let [thread, group, size] = [Opcode::ThreadIndex, Opcode::GroupIndex, Opcode::GroupSize]
             .map(|op| b.value(op, Type::I32, axis as u32, &[]));
         let group_span = b.op_imm(Opcode::Mul, size, tile);
         let group_start = b.op(Opcode::Mul, &[group, group_span]);
         let within = if axis == 0 && self.step > 1 { thread } else { b.op_imm(Opcode::Mul, thread, tile) };
-        let (from, to) = (b.op(Opcode::Add, &[group_start, within]), self.counts[axis]);
+        (b.op(Opcode::Add, &[group_start, within]), group_span)
+    }
+
+    /// Runs a staged tile in every invocation. One past the end takes the last iteration, and is told so.
+    fn together(&self, b: &mut Builder<'_>) -> Values {
+        let mut live = b.bool(true);
+        let at = [0, 1, 2].map(|axis| {
+            let ((first, _), last) = (self.place(b, axis), b.op_imm(Opcode::Sub, self.counts[axis], 1));
+            let inside = b.op(Opcode::ULe, &[first, last]);
+            live = b.op(Opcode::And, &[live, inside]);
+            b.op(Opcode::UMin, &[first, last])
+        });
+        let plane = Plane { depth: at[2], params: &[self.params, &[live]].concat() };
+        self.tiling.run_tile(b, plane, [at[0], at[1]], [self.counts[0], self.counts[1]], &[])
+    }
+
+    /// Finds the invocation's place along `axis` and each faster one, and runs its tiles.
+    fn along(&self, b: &mut Builder<'_>, axis: usize, mut at: [Value; 3], state: &[Value]) -> Values {
+        let ((from, group_span), to) = (self.place(b, axis), self.counts[axis]);
         let mut inner = |b: &mut Builder<'_>, index, state: &[Value]| {
             at[axis] = index;
             if axis > 0 {
@@ -150,6 +193,7 @@ impl Grid<'_> {
             self.tiling.run_tile(b, plane, [at[0], at[1]], [self.counts[0], self.counts[1]], state)
         };
         if self.strides {
+            let groups = b.value(Opcode::GroupCount, Type::I32, axis as u32, &[]);
             let step = b.op(Opcode::Mul, &[groups, group_span]);
             return repeat(b, Steps { from, to, step }, state, inner);
         }
@@ -168,7 +212,14 @@ fn rejoin_failed_checks(b: &mut Builder<'_>, total: &[Value], accumulators: &Acc
 }
 
 /// Combines the states of the whole workgroup, and writes the result to `words`.
-fn store_total(b: &mut Builder<'_>, module: &mut Module, group: &Group<'_>, member: Value, state: Values, words: Value) {
+fn store_total(
+    b: &mut Builder<'_>,
+    module: &mut Module,
+    group: &Group<'_>,
+    member: Value,
+    state: Values,
+    words: Value,
+) {
     let total = group.combine(b, module, member, state);
     let is_first = b.op_imm(Opcode::Eq, member, 0);
     only_if(b, is_first, |b| group.accumulators.store(b, words, &total));
@@ -182,7 +233,8 @@ fn finisher(module: &mut Module, body: &Function, group: &Group<'_>) -> Function
         b.func.set_name(param, name.into());
     }
     let accumulators = group.accumulators;
-    let (member, step) = (b.value(Opcode::ThreadIndex, Type::I32, 0, &[]), b.int(Type::I32, group.volume.into()));
+    let (member, step) =
+        (b.value(Opcode::ThreadIndex, Type::I32, 0, &[]), b.int(Type::I32, group.volume.into()));
     let identity = accumulators.identity(b);
     let state = repeat(b, Steps { from: member, to: groups, step }, &identity, |b, index, state| {
         let words = element(b, partials, index, WORD_BYTES * accumulators.count() as u32);

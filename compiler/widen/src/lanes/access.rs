@@ -61,8 +61,9 @@ impl Expander<'_> {
             }
             _ => {
                 let done = |this: &mut Self| this.like(inst, 1, &args).into_iter().collect();
-                let skipped =
-                    |this: &mut Self| (data.ty != Type::VOID).then(|| this.b.int(data.ty, 0)).into_iter().collect();
+                let skipped = |this: &mut Self| {
+                    (data.ty != Type::VOID).then(|| this.b.int(data.ty, 0)).into_iter().collect()
+                };
                 return self.choose(active, done, skipped).pop();
             }
         }
@@ -71,7 +72,9 @@ impl Expander<'_> {
 
     fn scratch(&mut self) -> Value {
         let widest = Type::I64.with_lanes(16).bytes().into();
-        *self.scratch.get_or_insert_with(|| self.b.func.add_slot(SlotData { size: widest, align: 16, name: None }))
+        *self
+            .scratch
+            .get_or_insert_with(|| self.b.func.add_slot(SlotData { size: widest, align: 16, name: None }))
     }
 
     fn choose(

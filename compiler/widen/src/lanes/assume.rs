@@ -24,7 +24,9 @@ pub fn likely_stride(func: &Function, shapes: &Shapes, inst: Inst, count: u8) ->
     let divides = || moving == 0 && func.as_signed(args[1]).is_none_or(|divisor| divisor >= span * RARE);
     match op {
         Opcode::Eq | Opcode::Ne | Opcode::SLt | Opcode::SLe | Opcode::ULt | Opcode::ULe => Some(0),
-        Opcode::SExt | Opcode::ZExt | Opcode::SMin | Opcode::SMax | Opcode::UMin | Opcode::UMax => Some(stride),
+        Opcode::SExt | Opcode::ZExt | Opcode::SMin | Opcode::SMax | Opcode::UMin | Opcode::UMax => {
+            Some(stride)
+        }
         Opcode::SDiv | Opcode::UDiv if divides() => Some(0),
         Opcode::SRem | Opcode::URem if divides() => Some(stride),
         Opcode::Select if shapes.is_assumed(args[0]) => Some(stride),

@@ -1,8 +1,8 @@
 //! Writes the widened function, from one whose branches every lane takes alike.
 
 use kc_ir::{
-    Block, Builder, Cfg, Edge, Effects, EntitySet, Flags, Function, Inst, Opcode, Rule, SecondaryMap, Type, Value,
-    ValueDef,
+    Block, Builder, Cfg, Edge, Effects, EntitySet, Flags, Function, Inst, Opcode, Rule, SecondaryMap, Type,
+    Value, ValueDef,
 };
 
 use super::masks::Guards;
@@ -114,7 +114,9 @@ impl Expander<'_> {
         let is_argument = || self.source.def(value) == ValueDef::Param(self.source.entry());
         match self.shapes.of(self.source, value).stride() {
             Some(stride) => Form::First(stride),
-            None if self.packs(self.source.ty(value)) && (!self.scalar.contains(value) || is_argument()) => Form::Vector,
+            None if self.packs(self.source.ty(value)) && (!self.scalar.contains(value) || is_argument()) => {
+                Form::Vector
+            }
             None => Form::Copies,
         }
     }
@@ -176,9 +178,9 @@ impl Expander<'_> {
             (Form::Vector, [_, _, ..]) => {
                 [self.b.value(Opcode::Vector, ty.with_lanes(self.lanes.count), 0, &made)][..].into()
             }
-            (Form::Copies, &[vector]) => {
-                (0..self.lanes.count).map(|lane| self.b.value(Opcode::Extract, ty, lane.into(), &[vector])).collect()
-            }
+            (Form::Copies, &[vector]) => (0..self.lanes.count)
+                .map(|lane| self.b.value(Opcode::Extract, ty, lane.into(), &[vector]))
+                .collect(),
             _ => made,
         };
     }
@@ -252,6 +254,7 @@ impl Expander<'_> {
             }
             return self.like(inst, self.lanes.count, &operands).into_iter().collect();
         }
+        let lanes = 0..self.lanes.count;
         let copy = |lane| {
             let mut operands = self.lane_args(inst, lane);
             if let Some(mask) = mask {
@@ -260,14 +263,16 @@ impl Expander<'_> {
             }
             self.like(inst, 1, &operands)
         };
-        (0..self.lanes.count).filter_map(copy).collect()
+        lanes.filter_map(copy).collect()
     }
 
     fn terminator(&mut self, inst: Inst) {
         let (source, op) = (self.source, self.source.insts[inst].op);
         if op == Opcode::Return {
-            let form = |this: &Self, value| if this.packs(source.ty(value)) { Form::Vector } else { Form::Copies };
-            let results: Values = source.args(inst).iter().flat_map(|&at| self.in_form(at, form(self, at))).collect();
+            let form =
+                |this: &Self, value| if this.packs(source.ty(value)) { Form::Vector } else { Form::Copies };
+            let results: Values =
+                source.args(inst).iter().flat_map(|&at| self.in_form(at, form(self, at))).collect();
             self.b.func.returns = crate::flow::types_of(self.b.func, &results);
             self.b.ret(&results);
             return;

@@ -10,7 +10,9 @@
 //! A loop goes round while any lane does, and carries what the lanes that have left took with them.
 //! The function stays scalar: here, `any_lane` of one `bool` speaks of the lanes to come.
 
-use kc_ir::{Block, Builder, Cfg, Dominators, Edge, Function, Inst, Loop, Loops, Opcode, SecondaryMap, Type, Value};
+use kc_ir::{
+    Block, Builder, Cfg, Dominators, Edge, Function, Inst, Loop, Loops, Opcode, SecondaryMap, Type, Value,
+};
 
 use super::regions::Region;
 use crate::flow::{Values, types_of};
@@ -29,7 +31,8 @@ pub fn straighten(func: &mut Function, regions: &[Region]) -> Guards {
     let cfg = Cfg::new(&*func);
     let loops = Loops::new(&cfg, &Dominators::new(&cfg));
     let b = Builder::at(func, regions[0].entry);
-    let mut straightener = Straightener { b, loops: &loops, arrivals: SecondaryMap::new(), guards: Guards::new() };
+    let mut straightener =
+        Straightener { b, loops: &loops, arrivals: SecondaryMap::new(), guards: Guards::new() };
     for region in regions {
         straightener.region(region);
     }
@@ -82,7 +85,9 @@ impl Straightener<'_> {
     fn block(&mut self, block: Block) {
         let arrived = std::mem::take(&mut self.arrivals[block]);
         let (mask, last) = (arrived[0], self.take_terminator(block));
-        for (param, &arg) in std::mem::take(&mut self.b.func.blocks[block].params).into_iter().zip(&arrived[1..]) {
+        for (param, &arg) in
+            std::mem::take(&mut self.b.func.blocks[block].params).into_iter().zip(&arrived[1..])
+        {
             self.b.func.replace(param, arg);
         }
         let func = &*self.b.func;
@@ -112,8 +117,11 @@ impl Straightener<'_> {
         let is_switch = self.b.func.insts[terminator].op == Opcode::Switch;
         let mut rest = mask;
         for (index, edge) in edges.iter().enumerate().skip(1) {
-            let taken =
-                if is_switch { self.b.op(Opcode::Eq, &[args[0], args[index]]) } else { self.b.op(Opcode::Not, &args) };
+            let taken = if is_switch {
+                self.b.op(Opcode::Eq, &[args[0], args[index]])
+            } else {
+                self.b.op(Opcode::Not, &args)
+            };
             let lanes = self.b.op(Opcode::And, &[mask, taken]);
             self.arrive(edge, lanes);
             rest = self.b.op(Opcode::Xor, &[rest, lanes]);
@@ -144,7 +152,8 @@ impl Straightener<'_> {
         for &target in &carried {
             if self.arrivals[target].is_empty() {
                 let types = types_of(self.b.func, &self.b.func.blocks[target].params);
-                self.arrivals[target] = [Type::BOOL].iter().chain(&types).map(|&ty| self.b.int(ty, 0)).collect();
+                self.arrivals[target] =
+                    [Type::BOOL].iter().chain(&types).map(|&ty| self.b.int(ty, 0)).collect();
             }
             for value in &mut self.arrivals[target] {
                 first.push(*value);

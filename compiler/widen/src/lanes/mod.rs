@@ -60,7 +60,9 @@ impl Analysed {
                 || data.flags.contains(Flags::VOLATILE)
                 || matches!(data.op, Opcode::Print | Opcode::CompareExchange | Opcode::Fence)
         };
-        if source.slots.values().any(|slot| slot.size > 0) || source.all_insts().any(|(_, inst)| ordered(inst)) {
+        if source.slots.values().any(|slot| slot.size > 0)
+            || source.all_insts().any(|(_, inst)| ordered(inst))
+        {
             return None;
         }
         let func = with_one_exit(source);

@@ -47,7 +47,8 @@ impl Graph for Reversed<'_> {
 impl Regions {
     /// `None` if some cycle has several entries, or no way out.
     pub fn new(func: &Function, cfg: &Cfg) -> Option<Regions> {
-        let returns = |&block: &Block| func.terminator(block).is_some_and(|at| func.insts[at].op == Opcode::Return);
+        let returns =
+            |&block: &Block| func.terminator(block).is_some_and(|at| func.insts[at].op == Opcode::Return);
         let exit = cfg.order().iter().copied().find(returns)?;
         let backward = Cfg::new(&Reversed { func, cfg, exit });
         let dominators = Dominators::new(cfg);

@@ -13,7 +13,7 @@ use kc_ir::{
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
-use super::counted::{Counter, Entrances};
+use crate::counted::{Counter, Entrances};
 
 /// A sum with more terms, or a product with more factors, is left as it is.
 const MAX_TERMS: usize = 12;
@@ -39,7 +39,10 @@ impl Polynomial {
     }
 
     fn plus(mut self, other: Polynomial, sign: i64) -> Option<Polynomial> {
-        other.0.into_iter().for_each(|(factors, coefficient)| self.add_term(factors, coefficient.wrapping_mul(sign)));
+        other
+            .0
+            .into_iter()
+            .for_each(|(factors, coefficient)| self.add_term(factors, coefficient.wrapping_mul(sign)));
         (self.0.len() <= MAX_TERMS).then_some(self)
     }
 
@@ -50,7 +53,8 @@ impl Polynomial {
             factors.sort_unstable();
             product.add_term(factors, left.1.wrapping_mul(right.1));
         }
-        (product.0.len() <= MAX_TERMS && product.0.iter().all(|term| term.0.len() <= MAX_FACTORS)).then_some(product)
+        (product.0.len() <= MAX_TERMS && product.0.iter().all(|term| term.0.len() <= MAX_FACTORS))
+            .then_some(product)
     }
 }
 
@@ -74,7 +78,8 @@ pub fn canonicalize(func: &mut Function) {
     let cfg = Cfg::new(&*func);
     let loops = Loops::new(&cfg, &Dominators::new(&cfg));
     let (sums, offsets, made) = Default::default();
-    let mut rewriter = Rewriter { cfg: &cfg, loops: &loops, sums, depths: SecondaryMap::new(), offsets, made };
+    let mut rewriter =
+        Rewriter { cfg: &cfg, loops: &loops, sums, depths: SecondaryMap::new(), offsets, made };
     for &block in cfg.order() {
         rewriter.block(func, block);
     }
@@ -130,7 +135,8 @@ impl Rewriter<'_> {
 
     fn access(&mut self, b: &mut Builder<'_>, inst: Inst, depth: u32) {
         let (Some(mut address), mut terms) = self.sum(b.func, b.func.args(inst)[0]) else { return };
-        let constant = if terms.0.first().is_some_and(|term| term.0.is_empty()) { terms.0.remove(0).1 } else { 0 };
+        let constant =
+            if terms.0.first().is_some_and(|term| term.0.is_empty()) { terms.0.remove(0).1 } else { 0 };
         // The footprint is reckoned on the host, which has made sure that its counters do not wrap.
         if b.func.insts[inst].flags.contains(Flags::IN_FOOTPRINT)
             && let Some(id) = self.loops.innermost(b.block).filter(|&id| self.loops[id].children.is_empty())
@@ -138,8 +144,10 @@ impl Rewriter<'_> {
             self.reduce_strength(b.func, id, &mut terms);
         }
         for level in 0..=depth {
-            let deepest = |factors: &Factors| factors.iter().map(|&factor| self.depths[factor].min(depth)).max();
-            let here = Polynomial(terms.0.iter().filter(|term| deepest(&term.0) == Some(level)).cloned().collect());
+            let deepest =
+                |factors: &Factors| factors.iter().map(|&factor| self.depths[factor].min(depth)).max();
+            let here =
+                Polynomial(terms.0.iter().filter(|term| deepest(&term.0) == Some(level)).cloned().collect());
             if let Some(offset) = self.evaluate(b, &here) {
                 address = self.op(b, Opcode::PtrAdd, address, offset);
             }
@@ -162,7 +170,8 @@ impl Rewriter<'_> {
             if coefficient != 1 || factors.is_empty() {
                 factors.insert(factors.len().min(1), b.int(Type::I64, coefficient));
             }
-            let term = factors.into_iter().reduce(|product, factor| self.op(b, Opcode::Mul, product, factor))?;
+            let term =
+                factors.into_iter().reduce(|product, factor| self.op(b, Opcode::Mul, product, factor))?;
             sum = Some(sum.map_or(term, |sum| self.op(b, Opcode::Add, sum, term)));
         }
         sum
@@ -182,7 +191,10 @@ impl Rewriter<'_> {
             match factors.iter().copied().filter(changes).collect::<Factors>()[..] {
                 [] => rest.add_term(factors.clone(), *coefficient),
                 [only] if only == factor => {
-                    stride.add_term(factors.iter().copied().filter(|&other| other != factor).collect(), *coefficient);
+                    stride.add_term(
+                        factors.iter().copied().filter(|&other| other != factor).collect(),
+                        *coefficient,
+                    );
                 }
                 _ => return None,
             }
@@ -216,7 +228,8 @@ impl Rewriter<'_> {
         let stride = self.evaluate(b, stride);
         self.made = in_block;
         let (stride, start) = (stride?, b.convert(extension, Type::I64, counter.first));
-        let (first, step) = (b.op(Opcode::Mul, &[start, stride]), b.op_imm(Opcode::Mul, stride, counter.step));
+        let (first, step) =
+            (b.op(Opcode::Mul, &[start, stride]), b.op_imm(Opcode::Mul, stride, counter.step));
         b.func.out_edges_mut(entrances.preheader)[0].args.push(first);
         let offset = b.func.add_param(entrances.header, Type::I64);
         let (latch, edge) = entrances.latch;

@@ -57,7 +57,9 @@ fn access(func: &Function, inst: Inst, position: usize) -> Option<Access> {
         _ => return None,
     };
     let (base, offset) = match func.operation(args[0]) {
-        Some((Opcode::PtrAdd, &[base, offset])) => func.as_signed(offset).map_or((args[0], 0), |offset| (base, offset)),
+        Some((Opcode::PtrAdd, &[base, offset])) => {
+            func.as_signed(offset).map_or((args[0], 0), |offset| (base, offset))
+        }
         _ => (args[0], 0),
     };
     (!ty.is_vector() && ty != Type::PTR).then_some(Access { base, ty, offset, position, inst })
@@ -73,7 +75,8 @@ fn plan(func: &Function, block: Block, bytes: u32, fates: &mut SecondaryMap<Inst
         }
         let is_store = effects.contains(Effects::WRITES);
         let apart = |this: Access, other: &Access| {
-            (this.base, this.ty) == (other.base, other.ty) && this.offset.abs_diff(other.offset) >= this.ty.bytes().into()
+            (this.base, this.ty) == (other.base, other.ty)
+                && this.offset.abs_diff(other.offset) >= this.ty.bytes().into()
         };
         if is_store || this.is_none() {
             group(&mut loads, bytes, fates, |run| run.iter().min_by_key(|access| access.position));
@@ -120,7 +123,8 @@ fn emit(b: &mut Builder<'_>, run: &[Access]) {
     } else {
         b.inst(Opcode::Load, ty, data.imm, &[address])
     };
-    b.func.insts[merged].flags = run.iter().fold(data.flags, |flags, access| flags & b.func.insts[access.inst].flags);
+    b.func.insts[merged].flags =
+        run.iter().fold(data.flags, |flags, access| flags & b.func.insts[access.inst].flags);
     for (lane, access) in (0..).zip(run) {
         if let Some((vector, old)) = b.func.result(merged).zip(b.func.result(access.inst)) {
             let new = b.value(Opcode::Extract, first.ty, lane, &[vector]);

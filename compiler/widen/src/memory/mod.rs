@@ -1,7 +1,6 @@
 //! Cheaper memory accesses for a whole kernel: canonical addresses, unrolled loops, and wide accesses.
 
 mod addresses;
-mod counted;
 mod merge;
 mod unroll;
 
@@ -16,7 +15,7 @@ pub fn improve(func: &mut Function, module: &Module, tuning: &Tuning, options: k
     }
     kc_opt::clean_up(func, module, options);
     addresses::canonicalize(func);
-    if unroll::innermost_loops(func, tuning.unroll) {
+    if unroll::straight_loops(func, tuning.unroll) {
         addresses::canonicalize(func);
     }
     if tuning.access_bytes > 0 {

@@ -1,0 +1,160 @@
+//! Loops with a preheader and one latch, and the counters that they step.
+
+use kc_ir::{Block, Builder, Cfg, Copier, Flags, Function, Inst, Loop, Loops, Opcode, Value};
+
+use crate::flow::{Values, repeat_while};
+
+/// The two ways into a loop's header.
+#[derive(Clone, Copy)]
+pub struct Entrances {
+    pub header: Block,
+    /// Ends with a jump to the header.
+    pub preheader: Block,
+    /// The source and index of the one back edge.
+    pub latch: (Block, usize),
+}
+
+/// A header's parameter that changes by a constant in each trip.
+#[derive(Clone, Copy)]
+pub struct Counter {
+    pub value: Value,
+    pub first: Value,
+    pub step: i64,
+}
+
+impl Entrances {
+    /// `None` unless the loop has that form.
+    pub fn of(func: &Function, cfg: &Cfg, loops: &Loops, id: Loop) -> Option<Entrances> {
+        let header = loops[id].header;
+        let &[(preheader, _), (latch, edge)] = cfg.predecessors(header) else { return None };
+        let enters = !loops.contains(id, preheader) && func.out_edges(preheader).len() == 1;
+        (enters && loops.contains(id, latch)).then_some(Entrances {
+            header,
+            preheader,
+            latch: (latch, edge as usize),
+        })
+    }
+
+    /// `value` as a counter of this loop, if it is one.
+    pub fn counter(&self, func: &Function, value: Value) -> Option<Counter> {
+        let index = func.blocks[self.header].params.iter().position(|&param| param == value)?;
+        let next = func.out_edges(self.latch.0)[self.latch.1].args[index];
+        let step = match func.operation(next)? {
+            (Opcode::Add, &[same, step] | &[step, same]) if same == value => func.as_signed(step)?,
+            (Opcode::Sub, &[same, step]) if same == value => func.as_signed(step)?.wrapping_neg(),
+            _ => return None,
+        };
+        Some(Counter { value, first: func.out_edges(self.preheader)[0].args[index], step })
+    }
+}
+
+/// A loop of a header and one more block, which counts up by one while `counter < bound`.
+pub struct Straight<'a> {
+    func: &'a Function,
+    pub entrances: Entrances,
+    body: Block,
+    pub counter: Counter,
+    pub bound: Value,
+    /// The comparison, signed or not.
+    less: Opcode,
+}
+
+impl<'a> Straight<'a> {
+    /// `None` unless the loop has that form.
+    pub fn of(func: &'a Function, cfg: &Cfg, loops: &Loops, id: Loop) -> Option<Self> {
+        let (&[header, body], entrances) = (loops.blocks(id), Entrances::of(func, cfg, loops, id)?) else {
+            return None;
+        };
+        let test = func.terminator(header).filter(|&test| func.insts[test].op == Opcode::Branch)?;
+        let (less @ (Opcode::SLt | Opcode::ULt), &[counter, bound]) = func.operation(func.args(test)[0])?
+        else {
+            return None;
+        };
+        let defines_bound = |block: Block| {
+            let data = &func.blocks[block];
+            data.params.contains(&bound)
+                || func.def_inst(bound).is_some_and(|inst| data.insts.contains(&inst))
+        };
+        let counter = entrances.counter(func, counter).filter(|counter| counter.step == 1)?;
+        let is_straight = func.edges(test)[0].target == body && func.out_edges(body).len() == 1;
+        (is_straight && !defines_bound(header) && !defines_bound(body)).then_some(Straight {
+            func,
+            entrances,
+            body,
+            counter,
+            bound,
+            less,
+        })
+    }
+
+    fn insts_of(&self, block: Block) -> &'a [Inst] {
+        self.func.blocks[block].insts.split_last().map_or(&[], |(_, rest)| rest)
+    }
+
+    /// The instructions of one trip, without the terminators.
+    pub fn insts(&self) -> impl Iterator<Item = Inst> + Clone + 'a {
+        self.insts_of(self.entrances.header).iter().chain(self.insts_of(self.body)).copied()
+    }
+
+    /// The counter's place in the loop's state.
+    pub fn counter_index(&self) -> usize {
+        self.func.blocks[self.entrances.header]
+            .params
+            .iter()
+            .take_while(|&&param| param != self.counter.value)
+            .count()
+    }
+
+    /// Unhooks the loop from its preheader in `func`, a copy of the function that it was found in.
+    /// Gives a builder there, the loop's first state, and the counter's value after the trips that
+    /// make whole batches of `batch`, a power of two. The caller must jump to the header again.
+    pub fn interpose<'f>(&self, func: &'f mut Function, batch: u32) -> (Builder<'f>, Values, Value) {
+        let (preheader, first) = (self.entrances.preheader, self.counter.first);
+        let state = func.out_edges(preheader)[0].args.clone();
+        func.blocks[preheader].insts.pop();
+        let mut b = Builder { flags: Flags::SAFE, ..Builder::at(func, preheader) };
+        let (runs, trips) = (b.op(self.less, &[first, self.bound]), b.op(Opcode::Sub, &[self.bound, first]));
+        let whole = b.op_imm(Opcode::And, trips, -i64::from(batch));
+        let end = b.op(Opcode::Add, &[first, whole]);
+        let end = b.select(runs, end, first);
+        (b, state, end)
+    }
+
+    /// Builds a loop that runs `batch` until the counter reaches `end`. More values may follow the loop's own state.
+    pub fn batches(
+        &self,
+        b: &mut Builder<'_>,
+        state: &[Value],
+        end: Value,
+        batch: impl FnOnce(&mut Builder<'_>, &[Value]) -> Values,
+    ) -> Values {
+        repeat_while(b, state, |b, state| b.op(self.less, &[state[self.counter_index()], end]), batch)
+    }
+
+    /// Copies one trip from `state`, and gives the next. `visit` sees each copy's result, and may put
+    /// another value in its place.
+    pub fn trip(
+        &self,
+        b: &mut Builder<'_>,
+        state: &[Value],
+        mut visit: impl FnMut(&mut Builder<'_>, Inst, Value) -> Value,
+    ) -> Values {
+        let (func, mut state) = (self.func, Values::from(state));
+        let mut copier = Copier::new(func);
+        let blocks = [self.entrances.header, self.body];
+        let uses =
+            blocks.iter().flat_map(|&block| &func.blocks[block].insts).flat_map(|&inst| func.uses(inst));
+        copier.values.extend(uses.map(|value| (value, value)));
+        for block in blocks {
+            copier.values.extend(func.blocks[block].params.iter().copied().zip(state));
+            for &inst in self.insts_of(block) {
+                let copy = copier.inst(b, inst);
+                if let Some((old, new)) = func.result(inst).zip(b.func.result(copy)) {
+                    copier.values.insert(old, visit(b, inst, new));
+                }
+            }
+            state = func.out_edges(block)[0].args.iter().map(|arg| copier.values[arg]).collect();
+        }
+        state
+    }
+}

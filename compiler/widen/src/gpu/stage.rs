@@ -1,0 +1,215 @@
+//! Shared-memory tiling of a contraction, for a square workgroup.
+//!
+//! In a tile's loop, some loads give the same values to a whole column of invocations, and some to a
+//! whole row. So the loop runs in batches of as many trips as the workgroup has rows. Each invocation
+//! fetches its column's values for one trip of the batch and its row's for another, and all of them
+//! then read shared memory. The next batch is fetched while this one is worked on.
+//!
+//! ```text
+//! held = fetch(first)
+//! for each whole batch { barrier; shared = held; barrier; held = fetch(next batch); trips, from shared }
+//! if the invocation is past the end, return
+//! the loop as it was, for the trips that are left
+//! ```
+
+use kc_ir::{
+    Builder, Cfg, Dominators, Effects, Function, Inst, Loops, Module, Opcode, SecondaryMap, Type, Value,
+};
+
+use super::group::shared;
+use crate::counted::Straight;
+use crate::flow::{Values, element, only_if, rewrite_insts, when};
+use crate::tuning::TileSize;
+
+/// The bytes of one wide access to shared memory.
+const QUAD: u32 = 16;
+
+/// What a value depends on: bit 0 or 1 for the invocation's place along that axis.
+type Dependence = u8;
+/// It cannot be computed for another trip.
+const CARRIED: Dependence = 0b111;
+
+/// The loads that depend on one axis alone, and their place in shared memory.
+struct Panel {
+    axis: u32,
+    loads: Vec<Inst>,
+    ty: Type,
+    /// The workgroup's side.
+    side: u32,
+}
+
+/// A copy of `tile` that stages its operands, if it can. `tile` takes the index of each lane of `size`.
+/// The copy takes one more parameter, which is false in an invocation that must write nothing.
+pub fn stage(
+    tile: &Function,
+    module: &mut Module,
+    size: TileSize,
+    side: u32,
+    shared_bytes: u32,
+) -> Option<Function> {
+    let cfg = Cfg::new(tile);
+    let loops = Loops::new(&cfg, &Dominators::new(&cfg));
+    let found = Straight::of(tile, &cfg, &loops, loops.outermost().next()?)?;
+    let before = &tile.blocks[tile.entry()].insts;
+    let writes = |inst: Inst| tile.insts[inst].effects().contains(Effects::WRITES);
+    let stops = |&inst: &Inst| tile.insts[inst].op == Opcode::Check;
+    if found.entrances.preheader != tile.entry() || before.iter().any(stops) || found.insts().any(writes) {
+        return None;
+    }
+    let dependences = dependences(tile, &found, size);
+    let panels = [0, 1].map(|axis| Panel::new(tile, &found, &dependences, axis, side));
+    let [Some(columns), Some(rows)] = panels else { return None };
+    let is_uniform = dependences[found.counter.first] | dependences[found.bound] == 0;
+    if !is_uniform || (columns.trip_bytes() + rows.trip_bytes()) * side > shared_bytes {
+        return None;
+    }
+
+    let mut func = tile.clone();
+    func.params.push(Type::BOOL);
+    let live = func.add_param(func.entry(), Type::BOOL);
+    let (mut b, state, end) = found.interpose(&mut func, side);
+    let panels =
+        [columns, rows].map(|panel| (shared(&mut b, module, (panel.trip_bytes() * side).into()), panel));
+    let state = Stager { found: &found, panels, side }.batches(&mut b, &state, end);
+    let (rest, idle) = (b.add_block(&[]), b.add_block(&[]));
+    b.branch(live, rest, idle);
+    b.block = rest;
+    b.jump(found.entrances.header, &state);
+    b.block = idle;
+    b.ret(&[]);
+    let is_early_store = |_: &Function, inst| before.contains(&inst) && writes(inst);
+    rewrite_insts(&mut func, is_early_store, |b, store| only_if(b, live, |b| b.push(store)));
+    Some(func)
+}
+
+fn dependences(tile: &Function, found: &Straight<'_>, size: TileSize) -> SecondaryMap<Value, Dependence> {
+    let mut dependences = SecondaryMap::with_default(0);
+    for block in &tile.layout[1..] {
+        tile.blocks[*block].params.iter().for_each(|&param| dependences[param] = CARRIED);
+    }
+    dependences[found.counter.value] = 0;
+    let axes = (0..2).flat_map(|axis| (0..size[axis]).map(move |_| 1 << axis));
+    tile.param_values().iter().zip(axes).for_each(|(&index, axis)| dependences[index] = axis);
+    for inst in tile.blocks[tile.entry()].insts.iter().copied().chain(found.insts()) {
+        if let Some(result) = tile.result(inst) {
+            dependences[result] = tile.args(inst).iter().fold(0, |all, &arg| all | dependences[arg]);
+        }
+    }
+    dependences
+}
+
+impl Panel {
+    fn new(
+        tile: &Function,
+        found: &Straight<'_>,
+        dependences: &SecondaryMap<Value, Dependence>,
+        axis: u32,
+        side: u32,
+    ) -> Option<Panel> {
+        let is_shared = |&inst: &Inst| {
+            tile.insts[inst].op == Opcode::Load && dependences[tile.args(inst)[0]] == 1 << axis
+        };
+        let mut loads: Vec<Inst> = found.insts().filter(is_shared).collect();
+        let ty = tile.insts[*loads.first()?].ty;
+        loads.retain(|&load| tile.insts[load].ty == ty);
+        (!ty.is_vector() && ty != Type::PTR && ty.bits() >= 32).then_some(Panel { axis, loads, ty, side })
+    }
+
+    /// The bytes for one trip. Invocations that fill different trips then use different banks.
+    fn trip_bytes(&self) -> u32 {
+        (self.loads.len() as u32 * self.ty.bytes()).next_multiple_of(QUAD) * self.side + QUAD
+    }
+
+    /// Where this invocation's values for one trip of a batch start.
+    fn place(&self, b: &mut Builder<'_>, memory: Value, trip: Value) -> Value {
+        let owner = b.value(Opcode::ThreadIndex, Type::I32, self.axis, &[]);
+        let own = element(b, memory, owner, QUAD);
+        element(b, own, trip, self.trip_bytes())
+    }
+
+    /// The address and alignment of one of those values. Neighbours' quads lie side by side.
+    fn slot(&self, b: &mut Builder<'_>, place: Value, index: usize) -> (Value, u32) {
+        let at = index as u32 * self.ty.bytes();
+        let align = if at.is_multiple_of(QUAD) { QUAD } else { self.ty.bytes() };
+        (b.offset(place, (at / QUAD * QUAD * self.side + at % QUAD).into()), align)
+    }
+
+    /// The trip of each batch that this invocation fetches.
+    fn duty(&self, b: &mut Builder<'_>) -> Value {
+        b.value(Opcode::ThreadIndex, Type::I32, 1 - self.axis, &[])
+    }
+}
+
+struct Stager<'a> {
+    found: &'a Straight<'a>,
+    /// Each panel with its shared memory.
+    panels: [(Value, Panel); 2],
+    side: u32,
+}
+
+impl Stager<'_> {
+    /// Runs the whole batches, and gives the loop's state after them.
+    fn batches(&self, b: &mut Builder<'_>, state: &[Value], end: Value) -> Values {
+        let (counter, own) = (self.found.counter_index(), state.len());
+        let nothing = self.panels.iter().flat_map(|(_, panel)| panel.loads.iter().map(|_| panel.ty));
+        let nothing: Values = nothing.map(|ty| b.undef(ty)).collect();
+        let fetch_unless_done = |b: &mut Builder<'_>, start| {
+            let more = b.op(Opcode::Ne, &[start, end]);
+            when(b, more, &nothing, |b| self.fetch(b, state, start))
+        };
+        let held = fetch_unless_done(b, state[counter]);
+        let last = self.found.batches(b, &[state, &held].concat(), end, |b, state| {
+            b.effect(Opcode::Barrier, 0, &[]);
+            self.publish(b, &state[own..]);
+            b.effect(Opcode::Barrier, 0, &[]);
+            let next = b.op_imm(Opcode::Add, state[counter], self.side.into());
+            let held = fetch_unless_done(b, next);
+            let mut state =
+                (0..self.side).fold(state[..own].into(), |state: Values, trip| self.trip(b, &state, trip));
+            state.extend(held);
+            state
+        });
+        last[..own].into()
+    }
+
+    /// This invocation's share of the batch that starts at `start`.
+    fn fetch(&self, b: &mut Builder<'_>, state: &[Value], start: Value) -> Values {
+        let (mut state, mut held) = (Values::from(state), Values::new());
+        for (_, panel) in &self.panels {
+            let duty = panel.duty(b);
+            let duty = b.resize(duty, b.func.ty(start), false);
+            state[self.found.counter_index()] = b.op(Opcode::Add, &[start, duty]);
+            self.found.trip(b, &state, |_, inst, value| {
+                held.extend(panel.loads.contains(&inst).then_some(value));
+                value
+            });
+        }
+        held
+    }
+
+    fn publish(&self, b: &mut Builder<'_>, held: &[Value]) {
+        let mut held = held.iter();
+        for (memory, panel) in &self.panels {
+            let duty = panel.duty(b);
+            let place = panel.place(b, *memory, duty);
+            for (index, &value) in held.by_ref().take(panel.loads.len()).enumerate() {
+                let (address, align) = panel.slot(b, place, index);
+                b.effect(Opcode::Store, align, &[address, value]);
+            }
+        }
+    }
+
+    /// One trip of a batch, reading shared memory.
+    fn trip(&self, b: &mut Builder<'_>, state: &[Value], trip: u32) -> Values {
+        let trip = b.int(Type::I32, trip.into());
+        let places = self.panels.each_ref().map(|(memory, panel)| panel.place(b, *memory, trip));
+        self.found.trip(b, state, |b, inst, value| {
+            let staged = self.panels.iter().zip(places).find_map(|((_, panel), place)| {
+                let (address, align) =
+                    panel.slot(b, place, panel.loads.iter().position(|&load| load == inst)?);
+                Some(b.value(Opcode::Load, panel.ty, align, &[address]))
+            });
+            staged.unwrap_or(value)
+        })
+    }
+}

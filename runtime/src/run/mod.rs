@@ -228,10 +228,12 @@ impl Run {
             return Ok(());
         };
         let range = offset_range(address, offsets);
-        let bounded = offsets[0] > -UNBOUNDED && offsets[1] < UNBOUNDED;
+        // Two offsets say exactly which bytes are meant, even from a pointer that has strayed from its object.
+        if offsets[0] > -UNBOUNDED && offsets[1] < UNBOUNDED {
+            return Ok(mirrors.acquire(device, &range, writes)?);
+        }
         Ok(match self.objects.reach(address) {
             Some(object) => mirrors.acquire(device, &intersect(&range, &object), writes),
-            None if bounded => mirrors.acquire(device, &range, writes),
             None => mirrors.acquire_inferred(device, &range, writes),
         }?)
     }

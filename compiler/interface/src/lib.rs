@@ -9,5 +9,7 @@ mod reflect;
 mod target;
 
 pub use plan::{GridPlan, NestPlan, Scale};
-pub use reflect::{Argument, KernelInterface, Location, Role};
+pub use reflect::{
+    Argument, KernelInterface, KernelReflection, Location, ParameterReflection, Reflection, Role,
+};
 pub use target::{DeviceClass, Features, Limits, Target};

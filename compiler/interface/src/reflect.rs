@@ -5,10 +5,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Features;
+use crate::{Features, NestPlan};
 
 /// What the host must supply as an argument.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Role {
     /// The value of the scalar parameter with this index.
@@ -86,4 +86,64 @@ pub struct KernelInterface {
     pub block_in_buffer: bool,
     /// Bytes of shared memory, the dynamic part aside.
     pub shared_bytes: u32,
+}
+
+/// All that a host which knows nothing of kc needs beside a SPIR-V module.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Reflection {
+    /// [`Reflection::VERSION`], when it was written.
+    pub version: u32,
+    /// The Vulkan features and properties that the module needs, by their names in the specification.
+    pub vulkan_features: Vec<String>,
+    /// The specialisation constants of the workgroup size.
+    pub group_size_ids: [u32; 3],
+    /// The specialisation constant of the bytes of dynamic shared memory.
+    pub shared_bytes_id: u32,
+    /// Each entry point.
+    pub kernels: Vec<KernelReflection>,
+}
+
+impl Reflection {
+    /// Rises whenever a host that reads an older document would misread this one.
+    pub const VERSION: u32 = 1;
+    /// The specialisation constants of the workgroup size.
+    pub const GROUP_SIZE_IDS: [u32; 3] = [0, 1, 2];
+    /// The specialisation constant of the bytes of dynamic shared memory.
+    pub const SHARED_BYTES_ID: u32 = 3;
+
+    /// Describes a module that has these entry points.
+    pub fn new(kernels: Vec<KernelReflection>) -> Reflection {
+        let features: Features = kernels.iter().map(|kernel| kernel.interface.features).collect();
+        Reflection {
+            version: Reflection::VERSION,
+            vulkan_features: features.vulkan_names().map(str::to_owned).collect(),
+            group_size_ids: Reflection::GROUP_SIZE_IDS,
+            shared_bytes_id: Reflection::SHARED_BYTES_ID,
+            kernels,
+        }
+    }
+}
+
+/// One entry point of a [`Reflection`].
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct KernelReflection {
+    /// Where its inputs go.
+    #[serde(flatten)]
+    pub interface: KernelInterface,
+    /// All its parameters, used or not; roles refer to them by index.
+    pub parameters: Vec<ParameterReflection>,
+    /// The workgroup size to dispatch it with. A CUDA kernel's is its block size.
+    pub group_size: [u32; 3],
+    /// How to choose the workgroups, if it was made from a loop nest.
+    pub nest: Option<NestPlan>,
+}
+
+/// One parameter of a [`KernelReflection`].
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ParameterReflection {
+    /// The name in the source, if it has one.
+    pub name: String,
+    /// `ptr`, `bool`, `i8` to `i64` or `f16` to `f64`.
+    #[serde(rename = "type")]
+    pub ty: String,
 }

@@ -56,6 +56,42 @@ bitflags::bitflags! {
     }
 }
 
+impl Features {
+    /// What Vulkan calls them.
+    pub fn vulkan_names(self) -> impl Iterator<Item = &'static str> {
+        const NAMES: &[(Features, &[&str])] = &[
+            (Features::FLOAT16, &["shaderFloat16"]),
+            (Features::FLOAT64, &["shaderFloat64"]),
+            (Features::INT8, &["shaderInt8"]),
+            (Features::INT16, &["shaderInt16"]),
+            (Features::INT64, &["shaderInt64"]),
+            (Features::STORAGE8, &["storageBuffer8BitAccess"]),
+            (Features::STORAGE16, &["storageBuffer16BitAccess"]),
+            (Features::DEVICE_ADDRESSES, &["bufferDeviceAddress"]),
+            (Features::ATOMIC_INT64, &["shaderBufferInt64Atomics", "shaderSharedInt64Atomics"]),
+            (Features::ATOMIC_ADD_FLOAT32, &["shaderBufferFloat32AtomicAdd"]),
+            (Features::ATOMIC_ADD_FLOAT64, &["shaderBufferFloat64AtomicAdd"]),
+            (
+                Features::SUBGROUP_EXCHANGE,
+                &["VK_SUBGROUP_FEATURE_BALLOT_BIT", "VK_SUBGROUP_FEATURE_SHUFFLE_BIT"],
+            ),
+            (Features::PRESERVE_FLOAT16, &["shaderSignedZeroInfNanPreserveFloat16"]),
+            (Features::PRESERVE_FLOAT32, &["shaderSignedZeroInfNanPreserveFloat32"]),
+            (Features::PRESERVE_FLOAT64, &["shaderSignedZeroInfNanPreserveFloat64"]),
+            (
+                Features::ROUND_TO_EVEN,
+                &[
+                    "shaderRoundingModeRTEFloat16",
+                    "shaderRoundingModeRTEFloat32",
+                    "shaderRoundingModeRTEFloat64",
+                ],
+            ),
+            (Features::MEMORY_MODEL, &["vulkanMemoryModel"]),
+        ];
+        NAMES.iter().filter(move |row| self.contains(row.0)).flat_map(|row| row.1.iter().copied())
+    }
+}
+
 /// Sizes that a kernel or a dispatch must not pass.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Limits {
@@ -89,7 +125,10 @@ pub struct Target {
 impl Target {
     /// A desktop GPU of unknown make: the target of SPIR-V that is written to a file.
     pub fn portable() -> Target {
-        let uncommon = Features::ATOMIC_ADD_FLOAT32 | Features::ATOMIC_ADD_FLOAT64 | Features::FUSED_FMA | Features::MEMORY_MODEL;
+        let uncommon = Features::ATOMIC_ADD_FLOAT32
+            | Features::ATOMIC_ADD_FLOAT64
+            | Features::FUSED_FMA
+            | Features::MEMORY_MODEL;
         Target {
             class: DeviceClass::Gpu,
             features: Features::all() - uncommon,

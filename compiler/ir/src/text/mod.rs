@@ -38,7 +38,9 @@ pub const TEXT_VERSION: u32 = 1;
 pub fn parse(text: &str, start: u32) -> Result<Module, Vec<Diagnostic>> {
     let (module, spans, mut diagnostics) = parse_module::parse(text, start);
     if diagnostics.is_empty() {
-        let span_of = |place| spans.get(&place).copied().unwrap_or_else(|| verify::span_of(&module, place));
+        let span_of = |place| {
+            spans.get(&place).copied().unwrap_or_else(|| verify::span_of(place, |id| &module.functions[id]))
+        };
         diagnostics
             .extend(verify::find_faults(&module).into_iter().map(|fault| fault.into_diagnostic(span_of)));
     }

@@ -11,8 +11,7 @@ use crate::{
     Symbol, Type, Value, ValueDef, check_ssa, codes,
 };
 
-pub(super) fn check(module: &Module, id: FuncId, faults: &mut Vec<Fault>) {
-    let func = &module.functions[id];
+pub(super) fn check(module: &Module, id: FuncId, func: &Function, faults: &mut Vec<Fault>) {
     report(faults, Place::Function(id), format_args!("function `{}`", func.name), function_rules(func));
     let mut body = Body { module, func, id, placed: EntitySet::with_capacity(func.blocks.len()) };
     let mut blocks = Vec::with_capacity(func.layout.len());

@@ -60,41 +60,50 @@ impl Fault {
 ///
 /// A fault in a function has a note with the function's name and the instruction as it prints.
 pub fn verify(module: &Module) -> Vec<Diagnostic> {
-    describe(module, find_faults(module))
+    describe(module, find_faults(module), |id| &module.functions[id])
 }
 
-/// Every fault of one function.
+/// Every fault of one function of a module.
 pub fn verify_function(module: &Module, id: FuncId) -> Vec<Diagnostic> {
+    verify_body(module, &module.functions[id])
+}
+
+/// Every fault of one function. `module` holds what it refers to, and need not hold it.
+pub fn verify_body(module: &Module, func: &Function) -> Vec<Diagnostic> {
     let mut faults = Vec::new();
-    body::check(module, id, &mut faults);
-    describe(module, faults)
+    body::check(module, module.functions.next_key(), func, &mut faults);
+    describe(module, faults, |_| func)
 }
 
 pub(crate) fn find_faults(module: &Module) -> Vec<Fault> {
     let mut faults = Vec::new();
     declarations::check(module, &mut faults);
-    for id in module.functions.keys() {
-        body::check(module, id, &mut faults);
+    for (id, func) in &module.functions {
+        body::check(module, id, func, &mut faults);
     }
     faults
 }
 
 /// The source position that the IR itself keeps for a place.
-pub(crate) fn span_of(module: &Module, place: Place) -> Span {
+pub(crate) fn span_of<'f>(place: Place, function: impl Fn(FuncId) -> &'f Function) -> Span {
     match place {
         Place::Global(_) | Place::Nest(_) => Span::NONE,
-        Place::Function(id) | Place::Block(id, _) => module.functions[id].span,
-        Place::Inst(id, inst) => module.functions[id].spans[inst],
+        Place::Function(id) | Place::Block(id, _) => function(id).span,
+        Place::Inst(id, inst) => function(id).spans[inst],
     }
 }
 
-fn describe(module: &Module, faults: Vec<Fault>) -> Vec<Diagnostic> {
+fn describe<'f>(
+    module: &Module,
+    faults: Vec<Fault>,
+    function: impl Fn(FuncId) -> &'f Function,
+) -> Vec<Diagnostic> {
     let mut current: Option<(FuncId, Printer<'_>)> = None;
     let describe_one = |fault: Fault| {
         let place = fault.place;
-        let diagnostic = fault.into_diagnostic(|place| span_of(module, place));
+        let diagnostic = fault.into_diagnostic(|place| span_of(place, &function));
         let (Place::Block(id, _) | Place::Inst(id, _)) = place else { return diagnostic };
-        let func: &Function = &module.functions[id];
+        let func = function(id);
         current.take_if(|(printed, _)| *printed != id);
         let (_, printer) = current.get_or_insert_with(|| (id, Printer::new(module, func)));
         let part = match place {

@@ -7,8 +7,8 @@
 
 use kc_interface::host::UNBOUNDED;
 use kc_ir::{
-    Block, Builder, Cfg, Dominators, EntitySet, Function, Inst, Loop, Loops, Opcode, Root, Roots, SecondaryMap, Space,
-    Type, Value, ValueDef,
+    Block, Builder, Cfg, Dominators, EntitySet, Function, Inst, Loop, Loops, Opcode, Root, Roots,
+    SecondaryMap, Space, Type, Value, ValueDef,
 };
 use rustc_hash::FxHashMap;
 
@@ -105,7 +105,8 @@ pub(crate) fn insert(func: &mut Function, context: &Context<'_>) {
 fn plan(func: &Function, flow: &Flow, context: &Context<'_>) -> Plan {
     let (loops, roots) = (&flow.loops, Roots::new(func, &flow.cfg));
     let mut launching = EntitySet::new();
-    for (block, _) in func.all_insts().filter(|&(_, inst)| context.calls.launches(context.module, func, inst)) {
+    for (block, _) in func.all_insts().filter(|&(_, inst)| context.calls.launches(context.module, func, inst))
+    {
         let around = loops.innermost(block).into_iter().flat_map(|id| loops.ancestors(id));
         around.take_while(|&id| launching.insert(id)).for_each(drop);
     }
@@ -114,7 +115,8 @@ fn plan(func: &Function, flow: &Flow, context: &Context<'_>) -> Plan {
     for (block, inst) in func.all_insts() {
         let around = || loops.innermost(block).into_iter().flat_map(|id| loops.ancestors(id));
         let quiet = || around().take_while(|&id| !launching.contains(id));
-        let place = |left: Option<Loop>| left.and_then(|id| func.terminator(flow.preheader(id))).unwrap_or(inst);
+        let place =
+            |left: Option<Loop>| left.and_then(|id| func.terminator(flow.preheader(id))).unwrap_or(inst);
         for need in context.needs(func, inst) {
             match need {
                 Need::Wait => _ = plan.pauses.entry(place(quiet().last())).or_insert(Opcode::Wait),
@@ -122,7 +124,11 @@ fn plan(func: &Function, flow: &Flow, context: &Context<'_>) -> Plan {
                 Need::Memory { address, length, writes } => {
                     let root = match roots.of(func, address) {
                         Root::One(root) if is_always_home(func, context, root) => continue,
-                        Root::One(root) if flow.home(func, root).is_none_or(|it| flow.dominators.dominates(it, block)) => {
+                        Root::One(root)
+                            if flow
+                                .home(func, root)
+                                .is_none_or(|it| flow.dominators.dominates(it, block)) =>
+                        {
                             root
                         }
                         _ => anchor(func, flow, address),
@@ -132,7 +138,13 @@ fn plan(func: &Function, flow: &Flow, context: &Context<'_>) -> Plan {
                         loops[inner].depth - loops[outer].depth >= MAX_RANGED_DEPTH
                     });
                     let length = if too_deep { Length::Object } else { length };
-                    let request = Request { anchor: root, address, length, writes, hoisted: left.map(|id| (id, block)) };
+                    let request = Request {
+                        anchor: root,
+                        address,
+                        length,
+                        writes,
+                        hoisted: left.map(|id| (id, block)),
+                    };
                     plan.requests.entry(place(left)).or_default().push(request);
                 }
             }
@@ -155,7 +167,8 @@ fn anchor(func: &Function, flow: &Flow, address: Value) -> Value {
     let earlier = |pointer: &Value| {
         base(pointer).or_else(|| {
             let (_, first, next) = flow.recurrence(func, *pointer)?;
-            let steps_along = std::iter::successors(Some(next), base).take(MAX_STEPS_TO_ANCHOR).any(|it| it == *pointer);
+            let steps_along =
+                std::iter::successors(Some(next), base).take(MAX_STEPS_TO_ANCHOR).any(|it| it == *pointer);
             steps_along.then_some(first)
         })
     };
@@ -170,7 +183,11 @@ fn merge(plan: &mut Plan, stretch: &[Inst]) {
     let mut objects = FxHashMap::<Value, (usize, bool)>::default();
     for request in stretch.iter().filter_map(|inst| plan.requests.get(inst)).flatten() {
         let (count, writes) = objects.entry(request.anchor).or_default();
-        *count += if request.length == Length::Object { MAX_RANGES + 1 } else { usize::from(!ranges.contains_key(&key(request))) };
+        *count += if request.length == Length::Object {
+            MAX_RANGES + 1
+        } else {
+            usize::from(!ranges.contains_key(&key(request)))
+        };
         *writes |= request.writes;
         *ranges.entry(key(request)).or_default() |= request.writes;
     }
@@ -218,10 +235,12 @@ fn acquire(to: &mut Builder<'_>, flow: &Flow, request: &Request) {
     let [pointer, begin, end] = match (bytes, request.hoisted) {
         (None, _) => whole,
         (Some(bytes), None) => [request.address, to.int(Type::I64, 0), bytes],
-        (Some(bytes), Some((left, block))) => match interval::footprint(to, flow, left, block, request.address, bytes) {
-            Some((range, holds)) => std::array::from_fn(|at| to.select(holds, range[at], whole[at])),
-            None => whole,
-        },
+        (Some(bytes), Some((left, block))) => {
+            match interval::footprint(to, flow, left, block, request.address, bytes) {
+                Some((range, holds)) => std::array::from_fn(|at| to.select(holds, range[at], whole[at])),
+                None => whole,
+            }
+        }
     };
     let writes = to.bool(request.writes);
     to.effect(Opcode::Acquire, 0, &[pointer, begin, end, writes]);

@@ -25,18 +25,21 @@ impl Foreign {
         match name {
             "malloc" | "calloc" | "aligned_alloc" | "realloc" | "free" | "exit" => Foreign::Runtime,
             // `printf` is here for the sake of `%n`.
-            "printf" | "fprintf" | "scanf" | "fscanf" | "fread" | "fgets" | "read" | "time" | "gettimeofday"
-            | "clock_gettime" | "timespec_get" | "getrusage" => Foreign::Library { writes: true, visible: true },
-            "puts" | "putchar" | "fputs" | "fputc" | "putc" | "getchar" | "fgetc" | "getc" | "fwrite" | "write"
-            | "fflush" | "fopen" | "fclose" | "perror" | "clock" | "omp_get_wtime" | "MPI_Wtime" | "abort"
-            | "__assert_fail" => Foreign::Library { writes: false, visible: true },
-            "sprintf" | "snprintf" | "sscanf" | "strcpy" | "strncpy" | "strcat" | "memcpy" | "memmove" | "memset"
-            | "posix_memalign" | "frexp" | "frexpf" | "modf" | "modff" | "sincos" | "sincosf" | "rand_r" => {
-                Foreign::Library { writes: true, visible: false }
+            "printf" | "fprintf" | "scanf" | "fscanf" | "fread" | "fgets" | "read" | "time"
+            | "gettimeofday" | "clock_gettime" | "timespec_get" | "getrusage" => {
+                Foreign::Library { writes: true, visible: true }
             }
-            "strlen" | "strcmp" | "strncmp" | "strchr" | "strstr" | "memcmp" | "memchr" | "atoi" | "atol" | "atof"
-            | "getenv" | "rand" | "srand" | "random" | "srandom" | "drand48" | "lrand48" | "srand48" | "toupper"
-            | "tolower" | "__errno_location" => Foreign::Library { writes: false, visible: false },
+            "puts" | "putchar" | "fputs" | "fputc" | "putc" | "getchar" | "fgetc" | "getc" | "fwrite"
+            | "write" | "fflush" | "fopen" | "fclose" | "perror" | "clock" | "omp_get_wtime"
+            | "MPI_Wtime" | "abort" | "__assert_fail" => Foreign::Library { writes: false, visible: true },
+            "sprintf" | "snprintf" | "sscanf" | "strcpy" | "strncpy" | "strcat" | "memcpy" | "memmove"
+            | "memset" | "posix_memalign" | "frexp" | "frexpf" | "modf" | "modff" | "sincos" | "sincosf"
+            | "rand_r" => Foreign::Library { writes: true, visible: false },
+            "strlen" | "strcmp" | "strncmp" | "strchr" | "strstr" | "memcmp" | "memchr" | "atoi" | "atol"
+            | "atof" | "getenv" | "rand" | "srand" | "random" | "srandom" | "drand48" | "lrand48"
+            | "srand48" | "toupper" | "tolower" | "__errno_location" => {
+                Foreign::Library { writes: false, visible: false }
+            }
             _ => Foreign::Unknown,
         }
     }

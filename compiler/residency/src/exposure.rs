@@ -1,7 +1,9 @@
 //! Finds the pointers that may reach the runtime: a launch, a question about an extent, or code and memory
 //! that we cannot follow. An object that no such pointer leads to is the host's alone.
 
-use kc_ir::{EntitySet, FuncId, Function, GlobalId, Inst, Linkage, Module, Opcode, Symbol, Type, Value, ValueDef};
+use kc_ir::{
+    EntitySet, FuncId, Function, GlobalId, Inst, Linkage, Module, Opcode, Symbol, Type, Value, ValueDef,
+};
 use rustc_hash::FxHashSet;
 
 use crate::calls::Foreign;
@@ -75,10 +77,14 @@ impl Exposure {
 impl Uses {
     fn note(&mut self, module: &Module, id: FuncId, func: &Function, inst: Inst) {
         let data = &func.insts[inst];
-        for (index, &pointer) in func.args(inst).iter().enumerate().filter(|(_, arg)| func.ty(**arg) == Type::PTR) {
+        for (index, &pointer) in
+            func.args(inst).iter().enumerate().filter(|(_, arg)| func.ty(**arg) == Type::PTR)
+        {
             let from = (id, pointer);
             match (data.op, index) {
-                (Opcode::PtrAdd | Opcode::Select, _) => self.flows.extend(func.result(inst).map(|to| ((id, to), from))),
+                (Opcode::PtrAdd | Opcode::Select, _) => {
+                    self.flows.extend(func.result(inst).map(|to| ((id, to), from)))
+                }
                 (Opcode::Load | Opcode::Store | Opcode::Atomic | Opcode::CompareExchange, 0)
                 | (Opcode::Copy | Opcode::Fill | Opcode::Fresh | Opcode::VaStart, _)
                 | (Opcode::Eq | Opcode::Ne | Opcode::ULt | Opcode::ULe, _)
@@ -87,7 +93,9 @@ impl Uses {
                     let callee = &module.functions[data.entity::<FuncId>()];
                     if !callee.is_defined() {
                         // A library function that returns a pointer may return this one.
-                        if data.ty == Type::PTR || !matches!(Foreign::of(&callee.name), Foreign::Library { .. }) {
+                        if data.ty == Type::PTR
+                            || !matches!(Foreign::of(&callee.name), Foreign::Library { .. })
+                        {
                             self.exposed.push(from);
                         }
                     } else if let Some(&param) = callee.param_values().get(index) {

@@ -113,7 +113,9 @@ impl Bounder<'_, '_> {
         let (func, loops) = (&*self.to.func, &self.flow.loops);
         let (id, first, next) = self.flow.recurrence(func, counter)?;
         let step = match func.operation(next)? {
-            (Opcode::Add, &[from, step]) if from == counter => func.as_signed(step).filter(|&step| step != 0)?,
+            (Opcode::Add, &[from, step]) if from == counter => {
+                func.as_signed(step).filter(|&step| step != 0)?
+            }
             _ => return None,
         };
         let test = func.terminator(loops[id].header).filter(|&test| func.insts[test].op == Opcode::Branch)?;
@@ -170,7 +172,8 @@ impl Bounder<'_, '_> {
         let small = self.within(small, MAX_BITS / 2);
         let large = self.within(large, MAX_BITS - small.bits);
         let bits = small.bits + large.bits + 1;
-        let corners = [large.low, large.high].map(|x| [small.low, small.high].map(|y| self.to.op(Opcode::Mul, &[x, y])));
+        let corners = [large.low, large.high]
+            .map(|x| [small.low, small.high].map(|y| self.to.op(Opcode::Mul, &[x, y])));
         if self.to.func.as_signed(small.low).is_some_and(|factor| factor >= 0 && small.low == small.high) {
             return Interval { low: corners[0][0], high: corners[1][0], bits };
         }

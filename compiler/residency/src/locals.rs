@@ -59,7 +59,9 @@ fn redirect(func: &mut Function, moved: &SecondaryMap<Slot, Option<Value>>) {
     }
     for block in func.layout.clone() {
         let mut insts = std::mem::take(&mut func.blocks[block].insts);
-        insts.retain(|&inst| func.insts[inst].op != Opcode::Fresh || replacement[func.args(inst)[0]].is_none());
+        insts.retain(|&inst| {
+            func.insts[inst].op != Opcode::Fresh || replacement[func.args(inst)[0]].is_none()
+        });
         insts.iter().for_each(|&inst| func.map_uses(inst, |value| replacement[value].unwrap_or(value)));
         func.blocks[block].insts = insts;
     }

@@ -19,7 +19,11 @@ pub(crate) struct Context<'a> {
 
 #[derive(Clone, Copy)]
 pub(crate) enum Need {
-    Memory { address: Value, length: Length, writes: bool },
+    Memory {
+        address: Value,
+        length: Length,
+        writes: bool,
+    },
     /// Queued work must have finished.
     Wait,
     /// And all memory must be on the host.
@@ -44,7 +48,10 @@ impl Context<'_> {
                 smallvec![memory(0, Length::Fixed(func.ty(args[1]).bytes()), true)]
             }
             Opcode::Copy => {
-                smallvec![memory(1, Length::Variable(args[2]), false), memory(0, Length::Variable(args[2]), true)]
+                smallvec![
+                    memory(1, Length::Variable(args[2]), false),
+                    memory(0, Length::Variable(args[2]), true)
+                ]
             }
             Opcode::Fill => smallvec![memory(0, Length::Variable(args[2]), true)],
             Opcode::VaStart => smallvec![memory(0, Length::Fixed(VA_LIST_BYTES), true)],

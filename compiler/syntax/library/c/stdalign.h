@@ -1,0 +1,4 @@
+//! stdalign.h stdnoreturn.h
+#define alignas _Alignas
+#define alignof _Alignof
+#define noreturn _Noreturn

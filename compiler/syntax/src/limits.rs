@@ -1,0 +1,16 @@
+//! How much source kc takes. Past a limit it stops with a coded error.
+
+/// How deeply expressions, statements and declarations may nest.
+pub const MAX_NESTING: u32 = 1024;
+
+/// How deeply `#include`s may nest.
+pub const MAX_INCLUDE_DEPTH: usize = 200;
+
+/// How deeply macro calls may nest inside one another's arguments, and parentheses in an `#if`.
+pub const MAX_MACRO_DEPTH: u32 = 256;
+
+/// How many tokens macros and includes may produce in one file, counting those that are expanded further.
+pub const MAX_TOKENS: usize = 1 << 24;
+
+/// How many errors are reported before the rest are left out.
+pub const MAX_ERRORS: usize = 100;

@@ -41,14 +41,11 @@ impl Options<'_> {
         if let Some(observer) = self.observer {
             observer.after(pass, func, module);
         }
-        if self.verify_each || cfg!(debug_assertions) {
-            let mut whole = Module { functions: Default::default(), ..module.clone() };
-            module.functions.values().for_each(|other| _ = whole.functions.push(other.declaration()));
-            let id = whole.functions.push(func.clone());
-            if let Some(fault) = kc_ir::verify_function(&whole, id).first() {
-                let (message, notes) = (&fault.message, fault.notes.join("\n"));
-                panic!("`{pass}` left invalid IR: {message}\n{notes}\n{}", func.display(module));
-            }
+        if (self.verify_each || cfg!(debug_assertions))
+            && let Some(fault) = kc_ir::verify_body(module, func).first()
+        {
+            let (message, notes) = (&fault.message, fault.notes.join("\n"));
+            panic!("`{pass}` left invalid IR: {message}\n{notes}\n{}", func.display(module));
         }
     }
 }

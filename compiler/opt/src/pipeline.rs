@@ -1,7 +1,7 @@
 //! Which passes run, in which order.
 
 use kc_diagnostics::Diagnostic;
-use kc_ir::{Function, Module, Span};
+use kc_ir::{Function, FunctionKind, Module, Span};
 
 use crate::codes;
 use crate::edit::loop_form::shape_loops;
@@ -51,6 +51,13 @@ pub fn canonicalize(module: &mut Module, options: Options<'_>) -> Result<(), Dia
     for _ in 0..ROUND_LIMIT {
         inline::run(module, options)?;
         for_each_unit(module, options, |unit| {
+            // Whether a loop is found parallel should not hang on the level.
+            if unit.options.level == 0
+                && unit.func.kind == FunctionKind::Plain
+                && unit.flow.has_cycle(unit.func)
+            {
+                unit.options.level = 1;
+            }
             build_ssa(unit);
             tidy(unit);
         });

@@ -7,7 +7,7 @@
 use kc_diagnostics::Diagnostic;
 use kc_ir::{
     Block, Builder, Cfg, EntityRef, EntitySet, FuncId, Function, FunctionKind, Graph, Inst, Linkage, Module,
-    Opcode, SecondaryMap, Span, Symbol, Type, Value, ValueDef,
+    Opcode, SecondaryMap, Slot, Span, Symbol, Type, Value, ValueDef,
 };
 use smallvec::SmallVec;
 
@@ -265,7 +265,15 @@ fn expand(to: &mut Builder<'_>, call: Inst, callee: &Function) {
     let args: SmallVec<[Value; 8]> = to.func.args(call).iter().map(|&arg| to.func.resolve(arg)).collect();
     let (span, first_inst) = (to.func.spans[call], to.func.insts.len());
     to.span = span;
+    let (start, kept, first_slot) = (to.block, to.func.blocks[to.block].insts.len(), to.func.slots.len());
     let results = to.inline(callee, &args);
+    // The callee's memory carries nothing over from an earlier call.
+    let fresh = (first_slot..to.func.slots.len()).map(|slot| {
+        let address = to.func.intern(Type::PTR, ValueDef::Slot(Slot::new(slot)));
+        to.func.make_inst(Opcode::Fresh, Type::VOID, 0, &[address])
+    });
+    let fresh: SmallVec<[Inst; 4]> = fresh.collect();
+    to.func.blocks[start].insts.splice(kept..kept, fresh);
     if let Some(result) = to.func.result(call) {
         to.func.replace(result, results[0]);
     }

@@ -16,7 +16,9 @@ fn apply(module: &mut Module, step: &str) {
     let edit: fn(&mut Function, &mut Module, Options<'_>) = match step {
         "canonicalize" => return kc_opt::canonicalize(module, options).unwrap(),
         "optimize_kernel" => |func, module, options| kc_opt::optimize_kernel(func, module, options),
-        "insert_checks" => |func, module, options| kc_opt::insert_checks(func, module, Trust::Footprint, options),
+        "insert_checks" => {
+            |func, module, options| kc_opt::insert_checks(func, module, Trust::Footprint, options)
+        }
         "close_loops" => |func, _, _| kc_opt::close_loops(func),
         "lower_checks" => |func, _, _| _ = kc_opt::lower_checks(func),
         _ => return kc_opt::run_passes(module, &[step], options).unwrap(),
@@ -42,7 +44,8 @@ pub fn behaviour(module: &Module, name: &str, arguments: &str) -> Option<(Vec<u6
             |digits| u64::from_str_radix(digits, 16).unwrap(),
         ),
     };
-    let bits: Vec<u64> = arguments.split_whitespace().zip(&module.functions[id].params).map(&mut argument).collect();
+    let bits: Vec<u64> =
+        arguments.split_whitespace().zip(&module.functions[id].params).map(&mut argument).collect();
     let results = machine.call(id, &bits).ok()?;
     Some((results, buffers.iter().map(|&buffer| machine.bytes(buffer).unwrap().to_vec()).collect()))
 }

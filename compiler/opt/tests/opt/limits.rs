@@ -21,7 +21,8 @@ fn call_tree(kind: &str, depth: usize, calls: usize) -> Module {
 
 #[test]
 fn a_kernel_that_explodes_is_refused() {
-    let error = kc_opt::run_passes(&mut call_tree("grid", 40, 2), &["inline"], Options::default()).unwrap_err();
+    let error =
+        kc_opt::run_passes(&mut call_tree("grid", 40, 2), &["inline"], Options::default()).unwrap_err();
     assert_eq!(error.code, Some(codes::KERNEL_TOO_LARGE));
 }
 

@@ -1,6 +1,6 @@
 //! Loops with a preheader and one latch, and the counters that they step.
 
-use kc_ir::{Block, Builder, Cfg, Copier, Flags, Function, Inst, Loop, Loops, Opcode, Value};
+use kc_ir::{Block, Builder, Cfg, Copier, Function, Inst, Loop, Loops, Opcode, Value};
 
 use crate::flow::{Values, repeat_while};
 
@@ -112,7 +112,7 @@ impl<'a> Straight<'a> {
         let (preheader, first) = (self.entrances.preheader, self.counter.first);
         let state = func.out_edges(preheader)[0].args.clone();
         func.blocks[preheader].insts.pop();
-        let mut b = Builder { flags: Flags::SAFE, ..Builder::at(func, preheader) };
+        let mut b = Builder::at(func, preheader);
         let (runs, trips) = (b.op(self.less, &[first, self.bound]), b.op(Opcode::Sub, &[self.bound, first]));
         let whole = b.op_imm(Opcode::And, trips, -i64::from(batch));
         let end = b.op(Opcode::Add, &[first, whole]);

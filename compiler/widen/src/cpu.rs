@@ -7,7 +7,7 @@ use kc_interface::{DeviceClass, Scale};
 use kc_ir::{Builder, FuncId, Function, FunctionKind, Module, Nest, Opcode, SlotData, Type, Value};
 
 use crate::accumulators::{Accumulators, WORD_BYTES, carrier, from_bits};
-use crate::flow::{Steps, Values, define_safe, divert_checks, only_if, repeat, rewrite_insts};
+use crate::flow::{Steps, Values, divert_checks, only_if, repeat, rewrite_insts};
 use crate::histogram::{Histogram, Team};
 use crate::profile::Profile;
 use crate::tile::{Plane, Tiler};
@@ -36,11 +36,11 @@ pub fn for_cpu(
 ) -> CpuKernels {
     let tuning = Tuning::new(DeviceClass::Cpu, Scale::Large, options.level);
     let accumulators = Accumulators::new(module, nest);
-    let tiling = Tiler { module, nest, body, tuning: &tuning, options, step: 1 }
-        .tiling(&Profile::new(nest, body, &tuning));
+    let tiler = Tiler { nest, body, tuning: &tuning, options, step: 1 };
+    let tiling = tiler.tiling(module, &Profile::new(nest, body, &tuning));
 
     let mut run = declare(module, body, "run", FunctionKind::Plain, vec![Type::PTR; 4]);
-    let b = &mut define_safe(&mut run);
+    let b = &mut Builder::define(&mut run);
     let [words, range, results, fault] = [0, 1, 2, 3].map(|index| b.func.param_values()[index]);
     let arguments = Arguments::load(b, nest, body, words);
     let [from, to] = [0, 4].map(|end| {
@@ -161,7 +161,7 @@ fn stop_at_checks(func: &mut Function, fault: Value) {
 
 fn combiner(module: &Module, body: &Function, accumulators: &Accumulators<'_>) -> Function {
     let mut func = declare(module, body, "combine", FunctionKind::Plain, vec![Type::PTR; 2]);
-    let b = &mut define_safe(&mut func);
+    let b = &mut Builder::define(&mut func);
     let [own, other] = [0, 1].map(|index| b.func.param_values()[index]);
     let (left, right) = (accumulators.load(b, own), accumulators.load(b, other));
     let both = accumulators.combine(b, &left, &right);

@@ -1,6 +1,6 @@
 //! Builds structured control flow, and the few arithmetic idioms that every kernel needs.
 
-use kc_ir::{Block, Builder, Edge, Flags, Function, Inst, Opcode, Type, Value};
+use kc_ir::{Block, Builder, Edge, Function, Inst, Opcode, Type, Value};
 use smallvec::SmallVec;
 
 /// A short list of values.
@@ -116,11 +116,6 @@ pub fn element(b: &mut Builder<'_>, array: Value, index: Value, element_bytes: u
     b.op(Opcode::PtrAdd, &[array, offset])
 }
 
-/// A builder for a function of kc's own making, whose accesses need no checks.
-pub fn define_safe(func: &mut Function) -> Builder<'_> {
-    Builder { flags: Flags::SAFE, ..Builder::define(func) }
-}
-
 /// Takes each instruction that `matches` out of its block, and lets `rewrite` build in its place.
 /// That may add blocks; the rest of the old block follows wherever it leaves the builder.
 pub fn rewrite_insts(
@@ -134,7 +129,7 @@ pub fn rewrite_insts(
         }
         func.blocks[block].merge = None;
         let insts = std::mem::take(&mut func.blocks[block].insts);
-        let mut b = Builder { flags: Flags::SAFE, ..Builder::at(func, block) };
+        let mut b = Builder::at(func, block);
         for inst in insts {
             if matches(b.func, inst) {
                 b.span = b.func.spans[inst];

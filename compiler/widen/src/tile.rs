@@ -23,7 +23,6 @@ struct Tile {
 
 /// What the tiles of one nest are made from.
 pub struct Tiler<'a> {
-    pub module: &'a Module,
     pub nest: &'a Nest,
     pub body: &'a Function,
     pub tuning: &'a Tuning,
@@ -34,27 +33,33 @@ pub struct Tiler<'a> {
 
 impl Tiler<'_> {
     /// Makes the largest tile that pays, and those that it falls back on.
-    pub fn tiling(&self, profile: &Profile) -> Tiling {
+    pub fn tiling(&self, module: &Module, profile: &Profile) -> Tiling {
         let [width, height] = profile.tile(self.tuning);
         let mut tiles = Vec::new();
         if height > 1 {
-            tiles.extend(self.tile([width, height], false));
+            tiles.extend(self.tile(module, [width, height], false));
         }
         if width > 1 && (tiles.is_empty() || self.tuning.vectors) {
-            tiles.extend(self.tile([width, 1], false));
+            tiles.extend(self.tile(module, [width, 1], false));
         }
+        let mut last = None;
         // An invocation that ran a tile's loops one after another would hold up the whole launch.
-        let first = tiles.first().filter(|_| profile.loops && !self.tuning.vectors && self.may_repeat());
-        let last = first.and_then(|first| self.tile(first.size, true));
+        if profile.loops && !self.tuning.vectors && self.nest.accumulators.is_empty() {
+            last = tiles
+                .first()
+                .filter(|_| self.may_repeat())
+                .and_then(|first| self.tile(module, first.size, true));
+            tiles.truncate(last.iter().len());
+        }
         tiles.push(last.unwrap_or_else(|| self.single()));
         Tiling { tiles, axes: self.nest.axes.into(), step: self.step }
     }
 
     /// The body widened to `size`, taking the index of each lane, along axis 0 first. Lanes that are
     /// given the same indices do no harm.
-    pub fn clamping(&self, size: TileSize) -> Option<Function> {
-        let mut body = self.may_repeat().then(|| self.tile(size, true))??.body;
-        kc_opt::clean_up(&mut body, self.module, self.options);
+    pub fn clamping(&self, module: &Module, size: TileSize) -> Option<Function> {
+        let mut body = self.may_repeat().then(|| self.tile(module, size, true))??.body;
+        kc_opt::clean_up(&mut body, module, self.options);
         Some(body)
     }
 
@@ -71,7 +76,7 @@ impl Tiler<'_> {
             && self.body.all_insts().all(|(_, inst)| harmless(self.body.insts[inst].op))
     }
 
-    fn tile(&self, size: TileSize, clamps: bool) -> Option<Tile> {
+    fn tile(&self, module: &Module, size: TileSize, clamps: bool) -> Option<Tile> {
         let mut tile = Tile { size, clamps, ..self.single() };
         for (axis, step) in [(1, 1), (0, self.step)] {
             if size[axis] == 1 {
@@ -88,7 +93,7 @@ impl Tiler<'_> {
             (tile.body, tile.preconditions[axis]) = (body, precondition);
         }
         if self.tuning.vectors {
-            kc_opt::clean_up(&mut tile.body, self.module, self.options);
+            kc_opt::clean_up(&mut tile.body, module, self.options);
             if profile::cost(&tile.body) >= profile::cost(self.body) * u64::from(size[0] * size[1]) {
                 return None;
             }

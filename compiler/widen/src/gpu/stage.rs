@@ -19,6 +19,8 @@ use kc_ir::{
 use super::group::shared;
 use crate::counted::Straight;
 use crate::flow::{Values, element, only_if, rewrite_insts, when};
+use crate::profile::{Pattern, Profile};
+use crate::tile::{Tiler, Tiling};
 use crate::tuning::TileSize;
 
 /// The bytes of one wide access to shared memory.
@@ -38,9 +40,25 @@ struct Panel {
     side: u32,
 }
 
+/// A staged tile, where the device gains and the body allows. Every invocation must run it.
+pub fn tiling(
+    module: &mut Module,
+    tiler: &Tiler<'_>,
+    profile: &Profile,
+    group_size: [u32; 3],
+    shared_bytes: u32,
+) -> Option<Tiling> {
+    let ([side, rows, _], size) = (group_size, profile.tile(tiler.tuning));
+    if !tiler.tuning.stages || profile.pattern != Pattern::Contraction || side != rows || size[1] == 1 {
+        return None;
+    }
+    let tile = stage(&tiler.clamping(module, size)?, module, size, side, shared_bytes)?;
+    Some(Tiling::of_clamping(tile, size, tiler.nest, tiler.step))
+}
+
 /// A copy of `tile` that stages its operands, if it can. `tile` takes the index of each lane of `size`.
 /// The copy takes one more parameter, which is false in an invocation that must write nothing.
-pub fn stage(
+fn stage(
     tile: &Function,
     module: &mut Module,
     size: TileSize,

@@ -9,6 +9,7 @@
 
 use kc_ir::{
     Block, Builder, Cfg, Dominators, Flags, Function, Inst, Loop, Loops, Opcode, SecondaryMap, Type, Value,
+    ValueDef,
 };
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
@@ -163,7 +164,11 @@ impl Rewriter<'_> {
     /// to share come first, and so do the factors that change least often.
     fn evaluate(&mut self, b: &mut Builder<'_>, polynomial: &Polynomial) -> Option<Value> {
         let mut terms = polynomial.0.clone();
-        terms.sort_by_key(|term| std::cmp::Reverse((term.0.len(), term.0.last().copied())));
+        let is_argument = |&factor: &Value| {
+            let narrow = b.func.operation(factor).and_then(|(_, args)| args.first().copied());
+            b.func.def(narrow.unwrap_or(factor)) == ValueDef::Param(b.func.entry())
+        };
+        terms.sort_by_key(|term| (term.0.iter().all(is_argument), std::cmp::Reverse(term.0.len())));
         let mut sum = None;
         for (mut factors, coefficient) in terms {
             factors.sort_by_key(|&factor| self.depths[factor]);

@@ -1,0 +1,146 @@
+//! Checks the body of each function that is reached, once.
+
+use kc_diagnostics::{Diagnostic, Span};
+use kc_syntax::Symbol;
+use kc_syntax::ast::{self, Attribute, Ident, Initializer, TypeKind};
+
+use super::Declaration;
+use super::function::Progress;
+use crate::checker::Checker;
+use crate::scope::ScopeKind;
+use crate::stmt::Frame;
+use crate::{Body, ExprKind, FunctionId, Parameter, Stmt, TypeId, codes, limits};
+
+impl Checker<'_> {
+    /// Notes that the code at `span` uses a function, whose type is final afterwards.
+    pub fn reach(&mut self, function: FunctionId, span: Span) {
+        self.replay(self.functions.info[function].failure);
+        if self.functions.info[function].deduces_result {
+            self.check_body(function, span);
+            if self.functions.info[function].deduces_result && !self.templates.is_exhausted {
+                let name = &self.program.functions[function].name;
+                self.error(codes::CIRCULAR, span, format!("`{name}` is used before its result type is known"));
+            }
+        }
+        if self.functions.info[function].progress == Progress::Unreached && !self.context.is_unevaluated {
+            self.note_requirement(function, span);
+            self.functions.info[function].progress = Progress::Queued;
+            self.functions.queue.push_back(function);
+        }
+    }
+
+    /// The library is no place to point at, so what it needs is put down to whatever needed it.
+    fn note_requirement(&mut self, function: FunctionId, span: Span) {
+        let caller = self.current_function();
+        let library = caller.filter(|&caller| self.program.functions[caller].is_built_in);
+        let span = library.map_or(span, |caller| self.functions.info[caller].required_at);
+        let is_generic = self.scopes[self.functions.info[function].declaration.scope].is_generic;
+        let depth = caller.map_or(0, |caller| self.functions.info[caller].depth) + u32::from(is_generic);
+        let info = &mut self.functions.info[function];
+        (info.required_at, info.depth) = (span, depth);
+        if depth > limits::DEPTH {
+            self.exceed(span, format!("templates nest more than {} deep", limits::DEPTH));
+        }
+    }
+
+    pub fn current_function(&self) -> Option<FunctionId> {
+        self.context.frame.as_ref().map(|frame| frame.function)
+    }
+
+    /// Checks a function's body now, unless that has begun. `span` is what needs it.
+    pub fn check_body(&mut self, function: FunctionId, span: Span) {
+        match self.functions.info[function].progress {
+            Progress::Unreached => self.note_requirement(function, span),
+            Progress::Queued => {}
+            Progress::Started | Progress::Finished => return,
+        }
+        self.functions.info[function].progress = Progress::Started;
+        let Some(definition) = self.find_definition(function) else { return };
+        let (name, required_at) = (self.program.functions[function].name.clone(), self.functions.info[function].required_at);
+        let (is_built_in, is_generic) = (self.is_built_in(definition.scope), self.scopes[definition.scope].is_generic);
+        let diagnostics = self.definitely(|this| {
+            this.nested(span, |this| this.elsewhere(definition.scope, |this| this.define_function(function, &definition)));
+        });
+        for diagnostic in diagnostics.iter_mut().filter(|_| !required_at.is_none()) {
+            match diagnostic.labels.first_mut() {
+                Some(label) if is_built_in => label.span = required_at,
+                _ if is_generic && diagnostic.labels.len() < 5 => {
+                    *diagnostic = diagnostic.clone().with_label(required_at, format!("in `{name}`, needed here"));
+                }
+                _ => {}
+            }
+        }
+        self.functions.info[function].progress = Progress::Finished;
+    }
+
+    fn define_function(&mut self, function: FunctionId, definition: &Declaration) {
+        let TypeKind::Function { params, result, .. } = self.node(definition.declarator.ty).kind else { return };
+        let source = match (definition.declarator.init, self.closure_of(function)) {
+            (Initializer::Body(body), _) => self.parse(|unit, diagnostics| unit.parse_body(body, diagnostics)),
+            (_, Some(closure)) => {
+                let block = self.functions.closures[&closure].body;
+                ast::Body { member_inits: ast::List::EMPTY, block, has_errors: false }
+            }
+            _ => return,
+        };
+        let span = definition.ident.span;
+        let result_type = self.signature(function).result;
+        if !result_type.is_void() {
+            self.require_complete(result_type, span);
+        }
+        self.program.functions[function].max_threads = self.launch_bounds(definition);
+        self.context.frame = Some(Box::new(Frame::new(function, result)));
+        self.context.scope = self.scopes.open(definition.scope, ScopeKind::Prototype);
+        let mut parameters: Vec<_> = self.declare_this(function, span).into_iter().collect();
+        parameters.extend(self.declare_parameters(params, Some(function)));
+        parameters.iter().for_each(|parameter| self.complete_parameter(parameter));
+        let prologue = std::mem::take(&mut self.context.lengths);
+
+        let mut stmts = Vec::new();
+        if let (Symbol::CONSTRUCTOR, Some(class)) = (definition.ident.name, self.functions.info[function].class) {
+            let steps = self.initialize_members(class, source.member_inits, span);
+            self.emit(steps, &mut stmts);
+        }
+        self.statement(source.block, &mut stmts);
+        if !self.is_cxx && result_type == TypeId::INT && self.text(definition.ident.name) == "main" {
+            let zero = self.int(0, TypeId::INT, span);
+            stmts.push(self.stmt(Stmt::Return(Some(zero), span)));
+        } else if !result_type.is_void() && !source.has_errors && self.frame().never_returns() {
+            let message = format!("`{}` never returns its `{}`", self.program.functions[function].name, self.show(result_type));
+            self.report(Diagnostic::warning(codes::RETURN_MISMATCH, span, message));
+        }
+        self.functions.info[function].deduces_result = false;
+        let label_count = self.finish_jumps(source.has_errors);
+        let block = self.block(stmts);
+        self.program.functions[function].body = Some(Body { parameters, prologue, block, label_count });
+    }
+
+    fn declare_this(&mut self, function: FunctionId, span: Span) -> Option<Parameter> {
+        let declared = *self.signature(function).parameters.first().filter(|_| self.functions.info[function].has_this)?;
+        let local = self.new_local(Some(Ident { name: Symbol::THIS, span }), declared, span);
+        let place = self.local_place(local, span);
+        let pointer = self.expr(ExprKind::Load(place), declared, span);
+        match self.closure_of(function) {
+            Some(closure) => self.frame().closure = Some((closure, pointer)),
+            None => self.context.this = Some(pointer),
+        }
+        Some(Parameter { local, declared })
+    }
+
+    fn complete_parameter(&mut self, parameter: &Parameter) {
+        let crate::Local { ty, span, .. } = self.program.locals[parameter.local];
+        self.require_complete(ty, span);
+        self.program.locals[parameter.local].align = self.types().align(ty);
+        // Whoever calls an entry needs to know what its pointers point to.
+        if let Some(record) = self.types().pointee(ty).and_then(|to| self.types().record(to)) {
+            self.complete_class(record);
+        }
+    }
+
+    fn launch_bounds(&mut self, definition: &Declaration) -> Option<u32> {
+        self.nodes(definition.declarator.attributes).into_iter().find_map(|attribute| {
+            let Attribute::LaunchBounds(expr) = attribute else { return None };
+            self.integer_constant(expr, "a launch bound")?.0.try_into().ok()
+        })
+    }
+}

@@ -1,0 +1,141 @@
+//! Declarations inside functions, which are checked where they stand.
+
+use kc_syntax::ast::{self, DeclKind, Specifiers, TypeKind};
+
+use super::Declaration;
+use crate::checker::Checker;
+use crate::init::Source;
+use crate::scope::{Entity, Space};
+use crate::{ExprId, ExprKind, Length, LocalId, Stmt, StmtId, Type, TypeId, codes};
+
+/// A local array with this many constant initialisers is copied from a table, not stored piece by piece.
+const TABLE_ELEMENTS: usize = 64;
+
+impl Checker<'_> {
+    pub fn local_declaration(&mut self, decl: ast::DeclId, out: &mut Vec<StmtId>) {
+        match self.node(decl).kind {
+            DeclKind::Simple { specifiers, base, declarators } => {
+                self.declare_tag(base, specifiers, declarators);
+                if let (true, TypeKind::Record(record)) = (self.is_cxx && declarators.is_empty(), self.node(base).kind)
+                    && self.node(record).name.is_none()
+                {
+                    self.unsupported(self.node(record).span, "an anonymous union that is not a member");
+                }
+                for declarator in self.nodes(declarators) {
+                    let Some(path) = declarator.name else { continue };
+                    let (scope, ident) = (self.context.scope, self.last_segment(path).ident);
+                    self.local_name(Declaration { scope, ident, specifiers, declarator, template: None }, out);
+                }
+            }
+            DeclKind::StaticAssert { condition, message } => self.check_static_assert(condition, message),
+            _ => self.declare(decl, None),
+        }
+    }
+
+    fn local_name(&mut self, declaration: Declaration, out: &mut Vec<StmtId>) {
+        let Declaration { ident, declarator, .. } = declaration;
+        if let ast::Initializer::Body(_) = declarator.init {
+            self.unsupported(ident.span, "a function inside a function");
+            return self.define(ident, Space::Ordinary, Entity::Error);
+        }
+        let (ty, source) = if self.has_auto(declarator.ty) {
+            self.deduce_variable(&declarator)
+        } else {
+            let (ty, lengths) = self.resolve_type_here(declarator.ty);
+            self.emit(lengths, out);
+            (ty, declarator.init.into())
+        };
+        let ty = self.with_constexpr(&declaration, ty);
+        if declaration.is(Specifiers::TYPEDEF) {
+            let ty = self.typedef_type(&declaration, ty);
+            self.define(ident, Space::Ordinary, Entity::Type(ty));
+        } else if self.types().is_function(ty) || declaration.is(Specifiers::EXTERN) && !declaration.is(Specifiers::SHARED) {
+            let entity = self.external(declaration, ty);
+            self.define(ident, Space::Ordinary, entity);
+        } else if declaration.is(Specifiers::STATIC | Specifiers::SHARED | Specifiers::CONSTANT | Specifiers::CONSTEXPR)
+            && !self.is_closure(ty)
+        {
+            let global = self.declare_global(&declaration, ty);
+            self.define(ident, Space::Ordinary, Entity::Global(global));
+            self.elsewhere(declaration.scope, |this| this.define_global(global, &declaration));
+        } else {
+            let align = self.attributes(declarator.attributes).align;
+            let local = self.local_variable(ident, ty, source, out);
+            self.program.locals[local].align = self.program.locals[local].align.max(align);
+        }
+    }
+
+    /// What `extern` or a function declaration in a block refers to.
+    fn external(&mut self, declaration: Declaration, ty: TypeId) -> Entity {
+        let ident = declaration.ident;
+        let namespace = self.scopes.namespace(declaration.scope);
+        let outer = self.find_in_namespace(namespace, ident.name, Space::Ordinary).map(|found| self.force(found, ident));
+        if let Some(entity @ (Entity::Global(_) | Entity::Functions(_))) = outer.or(self.variables.externals.get(&ident.name).copied()) {
+            return entity;
+        }
+        let entity = match self.types().is_function(ty) {
+            true => self.external_function(declaration, ty),
+            false => Entity::Global(self.declare_global(&declaration, ty)),
+        };
+        self.variables.externals.insert(ident.name, entity);
+        entity
+    }
+
+    /// Declares and initialises a variable of automatic storage.
+    pub fn local_variable(&mut self, ident: ast::Ident, ty: TypeId, source: Source, out: &mut Vec<StmtId>) -> LocalId {
+        let local = self.new_local(Some(ident), ty, ident.span);
+        self.define(ident, Space::Ordinary, Entity::Local(local, self.current_function()));
+        out.push(self.stmt(Stmt::Declare(local)));
+        if self.types().is_variable_length(ty) {
+            if !matches!(source, Source::Default) {
+                self.error(codes::INVALID_INITIALIZER, ident.span, "a variable-length array cannot have an initialiser");
+            }
+            self.guard_scope(local, None);
+            return local;
+        }
+        let (place, mut steps) = (self.local_place(local, ident.span), Vec::new());
+        let ty = self.initialize_object(place, source, &mut steps);
+        (self.program.locals[local].ty, self.program.locals[local].align) = (ty, self.types().align(ty));
+        if let (true, &[step]) = (ty.is_const() && !ty.is_volatile() && self.types().is_scalar(ty), &steps[..])
+            && let ExprKind::Assign { value, .. } = self.program.exprs[step].kind
+            && let Some(literal) = self.try_constant(value)
+        {
+            self.variables.constant_locals.insert(local, literal);
+            steps[0] = self.assign(place, literal, ident.span);
+        }
+        if steps.len() > TABLE_ELEMENTS && matches!(self.kind(ty), Type::Array(_, Length::Fixed(_))) {
+            self.copy_from_table(place, &mut steps);
+        }
+        self.emit(steps, out);
+        if let Some(destruction) = self.destruction(place) {
+            self.guard_scope(local, Some(destruction));
+        }
+        local
+    }
+
+    /// Replaces an array's initialiser by a copy from a global, if all of it is literals.
+    fn copy_from_table(&mut self, place: ExprId, steps: &mut Vec<ExprId>) {
+        let is_literal = |&step: &ExprId| match self.program.exprs[step].kind {
+            ExprKind::Assign { value, .. } => self.folded(value).is_some(),
+            kind => matches!(kind, ExprKind::Zero(_)),
+        };
+        if !steps.iter().all(is_literal) {
+            return;
+        }
+        let crate::Expr { kind, ty, span } = self.program.exprs[place];
+        let table = self.new_global("table".to_owned(), ty, span);
+        self.program.globals[table].is_read_only = true;
+        // Every step goes through the one node for the array, so changing that redirects them all.
+        self.program.exprs[place].kind = ExprKind::Global(table);
+        self.evaluate_initializer(table, steps);
+        self.program.exprs[place].kind = kind;
+        self.variables.known.insert(table);
+        let source = self.global_place(table, span);
+        *steps = vec![self.assign(place, source, span)];
+    }
+
+    /// Appends expressions as statements.
+    pub fn emit(&mut self, exprs: Vec<ExprId>, out: &mut Vec<StmtId>) {
+        out.extend(exprs.into_iter().map(|expr| self.stmt(Stmt::Expr(expr))));
+    }
+}

@@ -1,0 +1,272 @@
+//! Finds what a name or a path stands for, checking file-scope declarations as they are first named.
+
+use kc_diagnostics::{Diagnostic, Span, closest};
+use kc_syntax::ast::{self, Ident};
+use kc_syntax::{Entry, EntryKind, NamespaceId, Origin, Symbol};
+use smallvec::SmallVec;
+
+use crate::checker::Checker;
+use crate::scope::{Entity, ScopeId, ScopeKind, Space};
+use crate::{RecordId, Type, TypeId, codes};
+
+/// What stands before `::`.
+#[derive(Clone, Copy)]
+pub(crate) enum Qualifier {
+    Namespace(NamespaceId),
+    Type(TypeId),
+}
+
+impl Checker<'_> {
+    /// Unqualified lookup. The result may be [`Entity::Deferred`] or [`Entity::Pack`]; see [`Self::force`].
+    pub fn find(&mut self, name: Symbol, space: Space) -> Option<Entity> {
+        let mut usings = SmallVec::<[NamespaceId; 2]>::new();
+        let mut scope = self.context.scope;
+        loop {
+            let found = match self.scopes[scope].kind {
+                ScopeKind::Namespace(namespace) => {
+                    let mut entries = self.unit.index.lookup(namespace, name);
+                    usings.iter().for_each(|&used| entries.extend(self.unit.index.lookup_in(used, name)));
+                    // A tag that is first named inside another declaration is in no index.
+                    return self.find_among(&entries, name, space).or_else(|| self.find_in(scope, name, space));
+                }
+                ScopeKind::Class(record) => self.find_member(record, name, space),
+                _ => self.find_in(scope, name, space),
+            };
+            if found.is_some() {
+                return found;
+            }
+            usings.extend_from_slice(&self.scopes[scope].usings);
+            scope = self.scopes[scope].parent?;
+        }
+    }
+
+    /// What one scope binds a name to. In C++ a tag is also an ordinary name, unless that is taken.
+    pub fn find_in(&self, scope: ScopeId, name: Symbol, space: Space) -> Option<Entity> {
+        let tag = || self.is_cxx.then(|| self.scopes.get(scope, name, Space::Tag)).flatten();
+        self.scopes.get(scope, name, space).or_else(tag).map(|(entity, _)| entity)
+    }
+
+    /// Qualified lookup in a namespace.
+    pub fn find_in_namespace(&mut self, namespace: NamespaceId, name: Symbol, space: Space) -> Option<Entity> {
+        let entries = self.unit.index.lookup_in(namespace, name);
+        self.find_among(&entries, name, space)
+    }
+
+    /// A member of a class that is complete or being defined, or of its bases.
+    pub fn find_member(&mut self, record: RecordId, name: Symbol, space: Space) -> Option<Entity> {
+        let own = |this: &Self, record: RecordId| this.find_in(this.classes[record].scope?, name, space);
+        own(self, record).or_else(|| self.classes[record].bases.iter().find_map(|&(base, _)| own(self, base)))
+    }
+
+    /// Declares the items of `entries`, and returns what they make of `name`.
+    fn find_among(&mut self, entries: &[Entry], name: Symbol, space: Space) -> Option<Entity> {
+        let is_tag = |entry: &Entry| matches!(entry.kind, EntryKind::TagDefinition | EntryKind::TagDeclaration);
+        let mut namespaces = SmallVec::<[NamespaceId; 2]>::new();
+        let mut failures = SmallVec::<[_; 2]>::new();
+        for entry in entries {
+            let is_wanted = if space == Space::Tag { is_tag(entry) } else { self.is_cxx || !is_tag(entry) };
+            match entry.kind {
+                EntryKind::Namespace(namespace) if is_wanted => return Some(Entity::Namespace(namespace)),
+                EntryKind::MemberDefinition | EntryKind::UnresolvedUsing => {}
+                _ if is_wanted => {
+                    failures.extend(self.declare_item(entry.item, name, entry.kind));
+                    let namespace = self.unit.index.item(entry.item).namespace;
+                    if !namespaces.contains(&namespace) {
+                        namespaces.push(namespace);
+                    }
+                }
+                _ => {}
+            }
+        }
+        let bound = |namespace| self.find_in(self.scopes.of_namespace(namespace)?, name, space);
+        let found: SmallVec<[Entity; 2]> = namespaces.into_iter().filter_map(bound).collect();
+        let entity = self.merge_overloads(&found);
+        // An overload that does not parse is most likely host code, and the others are still of use.
+        if failures.is_empty() || self.is_cxx && matches!(entity, Some(Entity::Functions(_))) {
+            return entity;
+        }
+        failures.into_iter().for_each(|failure| self.replay(Some(failure)));
+        entity.or(Some(Entity::Error))
+    }
+
+    /// Checks a deferred declaration, or picks the present element of a pack.
+    pub fn force(&mut self, entity: Entity, ident: Ident) -> Entity {
+        match (entity, &mut self.context.expansion) {
+            (Entity::Deferred(deferred), _) => self.resolve_deferred(deferred, ident),
+            (Entity::Pack(pack), Some((index, length))) => {
+                *length = Some(self.scopes.packs[pack].len());
+                self.scopes.packs[pack].get(*index).copied().unwrap_or(Entity::Error)
+            }
+            (Entity::Pack(_), None) => {
+                let message = format!("the pack `{}` is used without `...`", self.text(ident.name));
+                self.error(codes::WRONG_KIND_OF_NAME, ident.span, message);
+                Entity::Error
+            }
+            _ => entity,
+        }
+    }
+
+    /// What a name stands for, inside `qualifier` if there is one. An unknown name is an error.
+    pub fn lookup(&mut self, qualifier: Option<Qualifier>, ident: Ident) -> Entity {
+        let found = match qualifier {
+            None => self.find(ident.name, Space::Ordinary),
+            Some(Qualifier::Namespace(namespace)) => self.find_in_namespace(namespace, ident.name, Space::Ordinary),
+            Some(Qualifier::Type(ty)) => match self.kind(ty) {
+                Type::Record(record) if self.open_class(record, ident.span) => {
+                    self.find_member(record, ident.name, Space::Ordinary)
+                }
+                Type::Record(_) | Type::Error => Some(Entity::Error),
+                Type::Enum(id, _) => self.find_in(self.enums[id].scope, ident.name, Space::Ordinary),
+                _ => None,
+            },
+        };
+        match found {
+            Some(entity) => self.force(entity, ident),
+            None => {
+                self.report_unknown(qualifier, ident);
+                Entity::Error
+            }
+        }
+    }
+
+    /// What the segments before a path's last one stand for.
+    pub fn qualifier(&mut self, path: ast::Path) -> Option<Qualifier> {
+        let mut qualifier = None;
+        for index in 0..path.segments.len() - 1 {
+            let segment = self.unit.ast[path.segments][index];
+            qualifier = Some(match segment.ident.name {
+                Symbol::EMPTY => Qualifier::Namespace(NamespaceId::GLOBAL),
+                _ => match self.lookup_segment(qualifier, segment) {
+                    Entity::Namespace(namespace) => Qualifier::Namespace(namespace),
+                    entity => Qualifier::Type(self.expect_type(entity, segment.ident)),
+                },
+            });
+        }
+        qualifier
+    }
+
+    /// Looks a segment up and applies its template arguments, unless it names functions.
+    pub fn lookup_segment(&mut self, qualifier: Option<Qualifier>, segment: ast::Segment) -> Entity {
+        match (self.lookup(qualifier, segment.ident), segment.args) {
+            (entity @ (Entity::Functions(_) | Entity::Error), _) | (entity, None) => entity,
+            (entity, Some(arguments)) => self.instantiate_named(entity, segment.ident, arguments),
+        }
+    }
+
+    pub fn lookup_path(&mut self, path: ast::Path) -> Entity {
+        let qualifier = self.qualifier(path);
+        self.lookup_segment(qualifier, self.last_segment(path))
+    }
+
+    pub fn expect_type(&mut self, entity: Entity, ident: Ident) -> TypeId {
+        match entity {
+            Entity::Type(ty) => return ty,
+            _ => self.report_wrong_kind(entity, ident, "a type"),
+        }
+        TypeId::ERROR
+    }
+
+    pub fn report_wrong_kind(&mut self, entity: Entity, ident: Ident, wanted: &str) {
+        let kind = match entity {
+            Entity::Error | Entity::Type(TypeId::ERROR) => return,
+            Entity::Local(..) | Entity::Global(_) | Entity::Deferred(_) => "a variable",
+            Entity::Constant(_) => "a constant",
+            Entity::Field(..) => "a member",
+            Entity::Functions(_) => "a function",
+            Entity::Type(_) => "a type",
+            Entity::Template(_) => "a template without arguments",
+            Entity::Namespace(_) => "a namespace",
+            Entity::Pack(_) => "a pack",
+        };
+        let message = format!("expected {wanted}, but `{}` is {kind}", self.text(ident.name));
+        self.error(codes::WRONG_KIND_OF_NAME, ident.span, message);
+    }
+
+    /// Binds a name in the present scope, where it must be new.
+    pub fn define(&mut self, ident: Ident, space: Space, entity: Entity) {
+        if let Some((earlier, span)) = self.scopes.bind(self.context.scope, ident, space, entity)
+            && earlier != entity
+            && earlier != Entity::Error
+        {
+            self.report_redefinition(ident, span);
+        }
+    }
+
+    pub fn report_redefinition(&mut self, ident: Ident, earlier: Span) {
+        let message = format!("`{}` is defined twice", self.text(ident.name));
+        let error = Diagnostic::error(codes::REDEFINITION, ident.span, message);
+        self.report(error.with_label(earlier, "first defined here"));
+    }
+
+    pub fn is_built_in(&self, scope: ScopeId) -> bool {
+        self.scopes[scope].item.is_some_and(|item| self.unit.index.item(item).origin == Origin::BuiltIn)
+    }
+
+    pub fn report_unknown(&mut self, qualifier: Option<Qualifier>, ident: Ident) {
+        if self.report_unsupported_name(ident) {
+            return;
+        }
+        let name = self.text(ident.name);
+        let (code, message) = match qualifier {
+            None | Some(Qualifier::Namespace(NamespaceId::GLOBAL)) => {
+                (codes::UNKNOWN_NAME, format!("cannot find `{name}` in this scope"))
+            }
+            Some(Qualifier::Namespace(namespace)) => {
+                let namespace = self.text(self.unit.index.namespace(namespace).name);
+                (codes::UNKNOWN_MEMBER, format!("namespace `{namespace}` has no member `{name}`"))
+            }
+            Some(Qualifier::Type(ty)) => {
+                (codes::UNKNOWN_MEMBER, format!("`{}` has no member `{name}`", self.show(ty.unqualified())))
+            }
+        };
+        let error = Diagnostic::error(code, ident.span, message);
+        let error = if self.reports.is_flooded() { error } else { self.with_hint(error, qualifier, ident) };
+        self.report(error);
+    }
+
+    /// Adds the likeliest cause of an unknown name.
+    fn with_hint(&self, error: Diagnostic, qualifier: Option<Qualifier>, ident: Ident) -> Diagnostic {
+        let name = self.text(ident.name);
+        let visible = self.visible_names(qualifier);
+        let visible = || visible.iter().map(|&name| self.text(name));
+        let is_tag = |entry: &Entry| entry.kind == EntryKind::TagDefinition;
+        if qualifier.is_none() && self.unit.index.entries(NamespaceId::GLOBAL, ident.name).iter().any(is_tag) {
+            return error.with_help(format!("`{name}` is a tag: write `struct`, `union` or `enum` before it"));
+        }
+        match (closest(name, visible()), qualifier, &self.unit.missing_headers[..]) {
+            (Some(similar), ..) => error.with_help(format!("did you mean `{similar}`?")),
+            (None, Some(Qualifier::Type(_)), _) if (1..=8).contains(&visible().count()) => {
+                error.with_note(format!("its members are `{}`", visible().collect::<Vec<_>>().join("`, `")))
+            }
+            (None, None, missing @ [_, ..]) => {
+                let headers: Vec<_> = missing.iter().take(4).map(|header| &*header.name).collect();
+                error.with_note(format!("it may be in a header that was not found: {}", headers.join(", ")))
+            }
+            _ => error,
+        }
+    }
+
+    fn visible_names(&self, qualifier: Option<Qualifier>) -> Vec<Symbol> {
+        let in_namespace = |wanted: NamespaceId| {
+            self.unit.index.names().filter(move |&(namespace, _)| namespace == wanted).map(|(_, name)| name)
+        };
+        let in_scope = |scope: ScopeId| self.scopes[scope].names.iter().copied();
+        match qualifier {
+            None => (self.scopes.chain(self.context.scope).flat_map(in_scope))
+                .chain(in_namespace(self.scopes.namespace(self.context.scope)))
+                .collect(),
+            Some(Qualifier::Namespace(namespace)) => in_namespace(namespace).collect(),
+            Some(Qualifier::Type(ty)) => {
+                let scope = match self.kind(ty) {
+                    Type::Record(record) => self.classes[record].scope,
+                    Type::Enum(id, _) => Some(self.enums[id].scope),
+                    _ => None,
+                };
+                let is_ordinary = |&name: &Symbol| {
+                    name != Symbol::CONSTRUCTOR && scope.and_then(|s| self.scopes.get(s, name, Space::Ordinary)).is_some()
+                };
+                scope.into_iter().flat_map(in_scope).filter(is_ordinary).collect()
+            }
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! Collects diagnostics, holding back those of work that may turn out not to matter.
+//!
+//! Declarations are checked once, on first demand, and that demand may be speculative: an overload that
+//! loses, or a host-only member. So such work runs as an *attempt*. Its errors become a [`FailureId`] that
+//! is kept with the result, and every later use replays it. Each error reaches the user at most once.
+
+use cranelift_entity::PrimaryMap;
+use kc_diagnostics::{Code, Diagnostic, Span};
+use rustc_hash::FxHashSet;
+
+use crate::checker::Checker;
+use crate::tree::ids;
+
+ids! {
+    /// The errors of one attempt.
+    FailureId;
+}
+
+enum Report {
+    Diagnostic(Diagnostic),
+    Replay(FailureId),
+}
+
+#[derive(Default)]
+pub(crate) struct Reports {
+    /// What the user will see.
+    committed: Vec<Diagnostic>,
+    /// What the attempts under way have reported.
+    pending: Vec<Report>,
+    attempts: u32,
+    failures: PrimaryMap<FailureId, Vec<Report>>,
+}
+
+impl Reports {
+    fn add(&mut self, report: Report) {
+        if self.attempts > 0 {
+            return self.pending.push(report);
+        }
+        let mut stack = vec![report];
+        while let Some(report) = stack.pop() {
+            match report {
+                Report::Diagnostic(diagnostic) => self.committed.push(diagnostic),
+                Report::Replay(failure) => stack.extend(self.failures[failure].drain(..).rev()),
+            }
+        }
+    }
+
+    /// Whether so much has gone wrong that costly hints are no longer worth their time.
+    pub fn is_flooded(&self) -> bool {
+        self.committed.len() + self.pending.len() + self.failures.len() > 200
+    }
+
+    /// The diagnostics in source order, without the repeats that instances of one template make.
+    pub fn finish(mut self) -> Vec<Diagnostic> {
+        let mut seen = FxHashSet::default();
+        self.committed.retain(|diagnostic| seen.insert((diagnostic.span(), diagnostic.message.clone())));
+        self.committed.sort_by_key(|diagnostic| diagnostic.span().start);
+        self.committed
+    }
+}
+
+impl Checker<'_> {
+    pub fn report(&mut self, diagnostic: Diagnostic) {
+        self.reports.add(Report::Diagnostic(diagnostic));
+    }
+
+    pub fn error(&mut self, code: &'static Code, span: Span, message: impl Into<String>) {
+        self.report(Diagnostic::error(code, span, message));
+    }
+
+    /// Reports the errors of an earlier attempt, if it had any.
+    pub fn replay(&mut self, failure: Option<FailureId>) {
+        if let Some(failure) = failure {
+            self.reports.add(Report::Replay(failure));
+        }
+    }
+
+    /// Runs `work`, and returns its errors instead of reporting them.
+    pub fn attempt<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> (T, Option<FailureId>) {
+        let mark = self.reports.pending.len();
+        self.reports.attempts += 1;
+        let result = work(self);
+        self.reports.attempts -= 1;
+        let reports = self.reports.pending.split_off(mark);
+        if reports.iter().all(|report| matches!(report, Report::Diagnostic(warning) if !warning.is_error())) {
+            reports.into_iter().for_each(|warning| self.reports.add(warning));
+            return (result, None);
+        }
+        (result, Some(self.reports.failures.push(reports)))
+    }
+
+    /// The result of `work`, unless it has errors, which are dropped: C++'s "substitution failure".
+    pub fn quietly<T>(&mut self, work: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
+        match self.attempt(work) {
+            (result, None) => result,
+            _ => None,
+        }
+    }
+
+    /// Runs `work`, whose errors count even inside an attempt, and returns those for annotation.
+    pub fn definitely(&mut self, work: impl FnOnce(&mut Self)) -> &mut [Diagnostic] {
+        let (attempts, mark) = (std::mem::take(&mut self.reports.attempts), self.reports.committed.len());
+        work(self);
+        self.reports.attempts = attempts;
+        &mut self.reports.committed[mark..]
+    }
+
+    /// Calls the parser, and reports what it finds.
+    pub fn parse<T>(&mut self, parse: impl FnOnce(&mut kc_syntax::Unit, &mut Vec<Diagnostic>) -> T) -> T {
+        let mut diagnostics = Vec::new();
+        let result = parse(self.unit, &mut diagnostics);
+        diagnostics.into_iter().for_each(|diagnostic| self.report(diagnostic));
+        result
+    }
+}
+
+/// `1 argument`, `2 arguments`.
+pub(crate) fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}

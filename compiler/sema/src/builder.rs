@@ -95,7 +95,9 @@ impl Checker<'_> {
         match (kind, self.folded(value).and_then(|number| fold::convert(number, source, target))) {
             (_, Some(number)) => self.number(number, to, span),
             // C's comparisons give an `int`, which a condition turns straight back.
-            (ExprKind::Convert(inner), _) if self.type_of(inner) == TypeId::BOOL && to == TypeId::BOOL => inner,
+            (ExprKind::Convert(inner), _) if self.type_of(inner) == TypeId::BOOL && to == TypeId::BOOL => {
+                inner
+            }
             _ => self.expr(ExprKind::Convert(value), to, span),
         }
     }
@@ -232,7 +234,8 @@ impl Checker<'_> {
                 Length::Variable(local) => {
                     let place = self.local_place(local, span);
                     let length = self.expr(ExprKind::Load(place), TypeId::LONG, span);
-                    variable = Some(variable.map_or(length, |v| self.binary(BinaryOp::Multiply, v, length, span)));
+                    variable =
+                        Some(variable.map_or(length, |v| self.binary(BinaryOp::Multiply, v, length, span)));
                 }
                 Length::Unknown => {}
             }

@@ -12,14 +12,21 @@ use crate::{FunctionId, Options, Storage, codes};
 impl Checker<'_> {
     pub fn check_unit(&mut self, options: &Options) {
         let is_own = |(_, item): &(ItemId, &Item)| item.origin == Origin::Program;
-        let items: Vec<(ItemId, Item)> = self.unit.index.items().filter(is_own).map(|(id, &item)| (id, item)).collect();
+        let items: Vec<(ItemId, Item)> =
+            self.unit.index.items().filter(is_own).map(|(id, &item)| (id, item)).collect();
         for text in options.entries {
             self.named_entry(text, &items);
         }
         for &(id, item) in &items {
             match item.ident {
-                Some(ident) if options.entries.is_empty() && self.is_default_entry(&item) => self.default_entry(id, &item, ident),
-                Some(_) if options.exports_globals && !self.is_cxx && !item.flags.contains(ItemFlags::BODY) => self.export_globals(id, &item),
+                Some(ident) if options.entries.is_empty() && self.is_default_entry(&item) => {
+                    self.default_entry(id, &item, ident)
+                }
+                Some(_)
+                    if options.exports_globals && !self.is_cxx && !item.flags.contains(ItemFlags::BODY) =>
+                {
+                    self.export_globals(id, &item)
+                }
                 Some(_) => {}
                 None => self.nameless_item(id, &item, options.entries.is_empty()),
             }
@@ -65,20 +72,34 @@ impl Checker<'_> {
         if functions.len() > 1 {
             functions.retain(|&function| self.program.functions[function].is_kernel);
         }
-        functions.retain(|&function| !self.program.functions[function].is_built_in && self.find_definition(function).is_some());
+        functions.retain(|&function| {
+            !self.program.functions[function].is_built_in && self.find_definition(function).is_some()
+        });
         if let [function] = functions[..] {
             return self.add_entry(function);
         }
         let name = text.split('<').next().unwrap_or(text).rsplit("::").next().unwrap_or(text).trim();
-        let defined = || items.iter().filter(|(_, item)| item.flags.contains(ItemFlags::BODY)).filter_map(|&(id, item)| Some((id, item, self.text(item.ident?.name))));
+        let defined = || {
+            items
+                .iter()
+                .filter(|(_, item)| item.flags.contains(ItemFlags::BODY))
+                .filter_map(|&(id, item)| Some((id, item, self.text(item.ident?.name))))
+        };
         let error = |span, message: String| Diagnostic::error(codes::UNKNOWN_ENTRY, span, message);
         let error = match defined().find(|&(.., other)| other == name) {
-            Some((id, ..)) if let Some(&failure @ Some(_)) = self.scopes.items.get(&id) => return self.replay(failure),
-            Some((_, item, _)) if functions.len() > 1 => error(item.span, format!("several functions are named `{text}`")),
+            Some((id, ..)) if let Some(&failure @ Some(_)) = self.scopes.items.get(&id) => {
+                return self.replay(failure);
+            }
+            Some((_, item, _)) if functions.len() > 1 => {
+                error(item.span, format!("several functions are named `{text}`"))
+            }
             Some((_, item, _)) if item.flags.contains(ItemFlags::TEMPLATE) => {
                 let span = item.ident.map_or(item.span, |ident| ident.span);
-                error(span, format!("`{text}` does not give the template `{name}` the arguments that it needs"))
-                    .with_help(format!("write them after its name, as in `--entry '{name}<float,4>'`"))
+                error(
+                    span,
+                    format!("`{text}` does not give the template `{name}` the arguments that it needs"),
+                )
+                .with_help(format!("write them after its name, as in `--entry '{name}<float,4>'`"))
             }
             _ => {
                 let error = error(Span::NONE, format!("the file defines no function `{text}`"));
@@ -105,22 +126,40 @@ impl Checker<'_> {
                 self.last_segment(path)
             }
         };
-        let is_named = |item: &Item| item.flags.contains(ItemFlags::BODY) && item.ident.is_some_and(|ident| ident.name == segment.ident.name);
-        let namespace = items.iter().map(|(_, item)| item).filter(|item| is_named(item)).min_by_key(|item| !item.flags.contains(ItemFlags::KERNEL))?.namespace;
-        let Entity::Functions(set) = self.find_in_namespace(namespace, segment.ident.name, Space::Ordinary)? else { return None };
+        let is_named = |item: &Item| {
+            item.flags.contains(ItemFlags::BODY)
+                && item.ident.is_some_and(|ident| ident.name == segment.ident.name)
+        };
+        let namespace = items
+            .iter()
+            .map(|(_, item)| item)
+            .filter(|item| is_named(item))
+            .min_by_key(|item| !item.flags.contains(ItemFlags::KERNEL))?
+            .namespace;
+        let Entity::Functions(set) =
+            self.find_in_namespace(namespace, segment.ident.name, Space::Ordinary)?
+        else {
+            return None;
+        };
         Some(self.named_functions(set, segment, None))
     }
 
     /// Defines the variables of one declaration that other files may use.
     fn export_globals(&mut self, id: ItemId, item: &Item) {
-        let decl = self.parse(|unit, diagnostics| unit.parse_item(id, diagnostics));
+        let decl = self.parse_item(id);
         let DeclKind::Simple { specifiers, declarators, .. } = self.node(decl).kind else { return };
         for declarator in self.nodes(declarators) {
-            let is_defined = !specifiers.contains(Specifiers::EXTERN) || !matches!(declarator.init, ast::Initializer::None);
+            let is_defined = !specifiers.contains(Specifiers::EXTERN)
+                || !matches!(declarator.init, ast::Initializer::None);
             let is_function = matches!(self.node(declarator.ty).kind, ast::TypeKind::Function { .. });
-            if let (Some(path), true, false) = (declarator.name, is_defined, is_function || specifiers.intersects(Specifiers::TYPEDEF | Specifiers::STATIC))
-                && let Entity::Global(global) = self.lookup(Some(crate::lookup::Qualifier::Namespace(item.namespace)), self.last_segment(path).ident)
-                && self.program.globals[global].storage == Storage::Static
+            if let (Some(path), true, false) = (
+                declarator.name,
+                is_defined,
+                is_function || specifiers.intersects(Specifiers::TYPEDEF | Specifiers::STATIC),
+            ) && let Entity::Global(global) = self.lookup(
+                Some(crate::lookup::Qualifier::Namespace(item.namespace)),
+                self.last_segment(path).ident,
+            ) && self.program.globals[global].storage == Storage::Static
             {
                 self.program.exported_globals.push(global);
             }
@@ -132,9 +171,13 @@ impl Checker<'_> {
     fn nameless_item(&mut self, id: ItemId, item: &Item, is_whole_file: bool) {
         let scope = self.scopes.open_item(item.namespace, Some(id));
         let (outcome, failure) = self.attempt(|this| {
-            let decl = this.parse(|unit, diagnostics| unit.parse_item(id, diagnostics));
+            let decl = this.parse_item(id);
             let DeclKind::StaticAssert { condition, message } = this.node(decl).kind else { return None };
-            Some((this.elsewhere(scope, |this| this.constant_condition(condition, "a static assertion"))?, condition, message))
+            Some((
+                this.elsewhere(scope, |this| this.constant_condition(condition, "a static assertion"))?,
+                condition,
+                message,
+            ))
         });
         if let Some((false, condition, message)) = outcome {
             self.report_failed_assertion(condition, message);

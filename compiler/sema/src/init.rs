@@ -104,7 +104,10 @@ impl Checker<'_> {
                 let mut arguments = Vec::new();
                 for item in self.list_items(list) {
                     if !item.designators.is_empty() {
-                        return self.bad_initializer(self.node(list).span, format!("`{}` has no parts to designate", self.show(ty)));
+                        return self.bad_initializer(
+                            self.node(list).span,
+                            format!("`{}` has no parts to designate", self.show(ty)),
+                        );
                     }
                     self.push_sources(item.value, &mut arguments);
                 }
@@ -124,14 +127,22 @@ impl Checker<'_> {
         let (ty, span) = (self.type_of(place), self.span_of(place));
         match arguments[..] {
             [] => self.value_initialize(place, steps),
-            _ if self.is_cxx && self.types().record(ty).is_some() => self.construct(place, arguments, true, steps),
-            [Source::Operand(only)] if matches!(self.kind(ty), Type::Enum(..)) || self.is_overloadable(only) && self.types().is_arithmetic(ty) => {
+            _ if self.is_cxx && self.types().record(ty).is_some() => {
+                self.construct(place, arguments, true, steps)
+            }
+            [Source::Operand(only)]
+                if matches!(self.kind(ty), Type::Enum(..))
+                    || self.is_overloadable(only) && self.types().is_arithmetic(ty) =>
+            {
                 let value = self.cast(arguments[0], ty, ast::CastStyle::Static, span);
                 self.initialize(place, Source::Operand(value), steps);
             }
             [only] => self.initialize(place, only, steps),
             _ if ty.is_error() => {}
-            _ => self.bad_initializer(span, format!("`{}` takes one initial value, not {}", self.show(ty), arguments.len())),
+            _ => self.bad_initializer(
+                span,
+                format!("`{}` takes one initial value, not {}", self.show(ty), arguments.len()),
+            ),
         }
     }
 
@@ -161,7 +172,12 @@ impl Checker<'_> {
 
     /// Whether an operand is a string literal that can fill an array of this type.
     fn fills_with_text(&self, operand: Operand, array: TypeId) -> bool {
-        let unit = |ty| self.types().array(ty).and_then(|(element, _)| self.types().integer(element)).map(|kind| kind.bits());
+        let unit = |ty| {
+            self.types()
+                .array(ty)
+                .and_then(|(element, _)| self.types().integer(element))
+                .map(|kind| kind.bits())
+        };
         unit(array).is_some() && unit(array) == unit(operand.ty) && self.is_string(operand.expr)
     }
 
@@ -176,15 +192,25 @@ impl Checker<'_> {
                 return 1;
             }
             _ => {
-                self.bad_initializer(self.span_of(place), format!("the initialiser of `{}` needs braces", self.show(ty)));
+                self.bad_initializer(
+                    self.span_of(place),
+                    format!("the initialiser of `{}` needs braces", self.show(ty)),
+                );
                 return 1;
             }
         };
         let span = self.span_of(text.expr);
-        let (Some((element, room)), Some((_, Length::Fixed(length)))) = (self.types().array(ty), self.types().array(text.ty)) else { return 1 };
+        let (Some((element, room)), Some((_, Length::Fixed(length)))) =
+            (self.types().array(ty), self.types().array(text.ty))
+        else {
+            return 1;
+        };
         let room = if let Length::Fixed(room) = room { room } else { length };
         if room + 1 < length {
-            self.bad_initializer(span, format!("a string of {} characters does not fit in `{}`", length - 1, self.show(ty)));
+            self.bad_initializer(
+                span,
+                format!("a string of {} characters does not fit in `{}`", length - 1, self.show(ty)),
+            );
         } else if room > length {
             steps.push(self.zero(place));
         }
@@ -198,11 +224,18 @@ impl Checker<'_> {
     fn initialize_aggregate(&mut self, place: ExprId, list: ast::ExprId, steps: &mut Vec<ExprId>) -> u64 {
         let (ty, items) = (self.type_of(place), self.list_items(list));
         let start = steps.len();
-        let mut walk = Walk { cursors: SmallVec::from_slice(&[Cursor { place, index: 0 }]), steps, length: 0, covered: Some(0) };
+        let mut walk = Walk {
+            cursors: SmallVec::from_slice(&[Cursor { place, index: 0 }]),
+            steps,
+            length: 0,
+            covered: Some(0),
+        };
         let mut sources = Vec::new();
         for item in &items {
             self.push_sources(item.value, &mut sources);
-            if let (1, true, &[source @ Source::Operand(only)]) = (items.len(), item.designators.is_empty(), &sources[..]) {
+            if let (1, true, &[source @ Source::Operand(only)]) =
+                (items.len(), item.designators.is_empty(), &sources[..])
+            {
                 if self.fills_with_text(only, ty) {
                     return self.initialize_array(place, source, walk.steps);
                 } else if self.is_cxx && self.derives(only.ty, ty).is_some() {
@@ -211,7 +244,10 @@ impl Checker<'_> {
                 }
             }
             let (designators, span) = (self.nodes(item.designators), self.node(item.value).span);
-            if !sources.drain(..).all(|source| self.place_item(&mut walk, &designators, source, span).is_some()) {
+            if !sources
+                .drain(..)
+                .all(|source| self.place_item(&mut walk, &designators, source, span).is_some())
+            {
                 break;
             }
         }
@@ -230,7 +266,13 @@ impl Checker<'_> {
     }
 
     /// Gives one element of a list to the part that its designators choose, or else to the next one.
-    fn place_item(&mut self, walk: &mut Walk, designators: &[Designator], source: Source, span: Span) -> Option<()> {
+    fn place_item(
+        &mut self,
+        walk: &mut Walk,
+        designators: &[Designator],
+        source: Source,
+        span: Span,
+    ) -> Option<()> {
         if !designators.is_empty() {
             let next = walk.cursors[0].index + u64::from(walk.cursors.len() > 1);
             while let [_, .., inner] = walk.cursors[..] {
@@ -250,7 +292,13 @@ impl Checker<'_> {
     }
 
     /// Follows designators from the innermost cursor, and initialises what they reach.
-    fn designate(&mut self, walk: &mut Walk, designators: &[Designator], source: Source, span: Span) -> Option<()> {
+    fn designate(
+        &mut self,
+        walk: &mut Walk,
+        designators: &[Designator],
+        source: Source,
+        span: Span,
+    ) -> Option<()> {
         let (&designator, rest) = designators.split_first()?;
         let cursor = *walk.cursors.last()?;
         let ty = self.type_of(cursor.place);
@@ -269,7 +317,9 @@ impl Checker<'_> {
                 }
                 (path.last()?.0 as u64, path.last()?.0 as u64)
             }
-            (Designator::Index(index), Type::Array(..)) => self.designated_index(index, cursor.place).map(|index| (index, index))?,
+            (Designator::Index(index), Type::Array(..)) => {
+                self.designated_index(index, cursor.place).map(|index| (index, index))?
+            }
             (Designator::Range(first, last), Type::Array(..)) => {
                 (self.designated_index(first, cursor.place)?, self.designated_index(last, cursor.place)?)
             }
@@ -301,7 +351,9 @@ impl Checker<'_> {
 
     fn evaluate_once(&mut self, source: Source, steps: &mut Vec<ExprId>) -> Source {
         match source {
-            Source::Operand(operand) if self.types().is_scalar(operand.ty) && self.folded(operand.expr).is_none() => {
+            Source::Operand(operand)
+                if self.types().is_scalar(operand.ty) && self.folded(operand.expr).is_none() =>
+            {
                 let value = self.value(operand);
                 let value = self.spill(value, steps);
                 Source::Operand(self.rvalue(value))
@@ -326,7 +378,8 @@ impl Checker<'_> {
         while let Source::Operand(operand) = source
             && self.is_plain_aggregate(self.type_of(part))
             && !self.fills_with_text(operand, self.type_of(part))
-            && (self.types().array(self.type_of(part)).is_some() || self.rank(source, self.type_of(part), self.is_cxx).is_none())
+            && (self.types().array(self.type_of(part)).is_some()
+                || self.rank(source, self.type_of(part), self.is_cxx).is_none())
         {
             walk.cursors.push(Cursor { place: part, index: 0 });
             part = self.current_part(walk, span)?;
@@ -349,12 +402,17 @@ impl Checker<'_> {
     fn current_part(&mut self, walk: &mut Walk, span: Span) -> Option<ExprId> {
         let cursor = *walk.cursors.last()?;
         if cursor.index >= self.part_count(cursor.place) {
-            self.bad_initializer(span, format!("too many initial values for `{}`", self.show(self.type_of(cursor.place))));
+            self.bad_initializer(
+                span,
+                format!("too many initial values for `{}`", self.show(self.type_of(cursor.place))),
+            );
             return None;
         }
         walk.length = walk.length.max(walk.cursors[0].index + 1);
         let part = self.nth_part(cursor.place, cursor.index, span);
-        if matches!(self.kind(self.type_of(part)), Type::Array(_, Length::Unknown)) && self.context.frame.is_some() {
+        if matches!(self.kind(self.type_of(part)), Type::Array(_, Length::Unknown))
+            && self.context.frame.is_some()
+        {
             self.bad_initializer(span, "only a static object can initialise a flexible array member");
             return None;
         }
@@ -363,7 +421,10 @@ impl Checker<'_> {
 
     /// Moves past the part just filled. A union has room for only one.
     fn advance(&self, cursor: &mut Cursor) {
-        let is_union = self.types().record(self.type_of(cursor.place)).is_some_and(|record| self.types()[record].is_union);
+        let is_union = self
+            .types()
+            .record(self.type_of(cursor.place))
+            .is_some_and(|record| self.types()[record].is_union);
         cursor.index = if is_union { self.part_count(cursor.place) } else { cursor.index + 1 };
     }
 
@@ -380,7 +441,9 @@ impl Checker<'_> {
     pub fn nth_part(&mut self, place: ExprId, index: u64, span: Span) -> ExprId {
         let ty = self.type_of(place);
         match (self.types().array(ty), self.types().record(ty)) {
-            (Some((element, _)), _) => self.part(place, index * self.types().size(element).unwrap_or(0), element, span),
+            (Some((element, _)), _) => {
+                self.part(place, index * self.types().size(element).unwrap_or(0), element, span)
+            }
             (_, Some(record)) => self.field(place, self.types()[record].fields[index as usize], span),
             _ => self.error_expr(span),
         }
@@ -403,7 +466,8 @@ impl Checker<'_> {
                 let fields = &self.types()[record].fields;
                 let is_flat = fields.iter().all(|field| self.types().is_scalar(field.ty));
                 let spare = fields.len().abs_diff(length).min(100) as u8;
-                (length <= fields.len() || !is_flat || !self.is_plain_aggregate(to)).then_some(Rank::new(Level::User, spare))
+                (length <= fields.len() || !is_flat || !self.is_plain_aggregate(to))
+                    .then_some(Rank::new(Level::User, spare))
             }
             Type::Array(..) => Some(Rank::new(Level::Conversion, 0)),
             _ => (length <= 1).then_some(Rank::new(Level::Conversion, 0)),

@@ -64,10 +64,13 @@ impl RecordLayout {
 pub(crate) fn unit_for(first_bit: u64, width: u32, size: u64) -> Option<BitPlacement> {
     let fit = |unit: IntKind, offset: u64| {
         let shift = first_bit.checked_sub(offset * 8)?;
-        let fits = shift + u64::from(width) <= unit.bits().into() && offset + u64::from(unit.bits() / 8) <= size;
+        let fits =
+            shift + u64::from(width) <= unit.bits().into() && offset + u64::from(unit.bits() / 8) <= size;
         fits.then_some((offset, unit, BitRange { shift: shift as u8, width: width as u8 }))
     };
     let bytes = |unit: IntKind| u64::from(unit.bits() / 8);
     let aligned = UNITS.iter().find_map(|&unit| fit(unit, first_bit / 8 / bytes(unit) * bytes(unit)));
-    aligned.or_else(|| UNITS.iter().find_map(|&unit| fit(unit, (first_bit / 8).min(size.checked_sub(bytes(unit))?))))
+    aligned.or_else(|| {
+        UNITS.iter().find_map(|&unit| fit(unit, (first_bit / 8).min(size.checked_sub(bytes(unit))?)))
+    })
 }

@@ -27,7 +27,9 @@ impl Checker<'_> {
                     let mut entries = self.unit.index.lookup(namespace, name);
                     usings.iter().for_each(|&used| entries.extend(self.unit.index.lookup_in(used, name)));
                     // A tag that is first named inside another declaration is in no index.
-                    return self.find_among(&entries, name, space).or_else(|| self.find_in(scope, name, space));
+                    return self
+                        .find_among(&entries, name, space)
+                        .or_else(|| self.find_in(scope, name, space));
                 }
                 ScopeKind::Class(record) => self.find_member(record, name, space),
                 _ => self.find_in(scope, name, space),
@@ -47,7 +49,12 @@ impl Checker<'_> {
     }
 
     /// Qualified lookup in a namespace.
-    pub fn find_in_namespace(&mut self, namespace: NamespaceId, name: Symbol, space: Space) -> Option<Entity> {
+    pub fn find_in_namespace(
+        &mut self,
+        namespace: NamespaceId,
+        name: Symbol,
+        space: Space,
+    ) -> Option<Entity> {
         let entries = self.unit.index.lookup_in(namespace, name);
         self.find_among(&entries, name, space)
     }
@@ -60,7 +67,8 @@ impl Checker<'_> {
 
     /// Declares the items of `entries`, and returns what they make of `name`.
     fn find_among(&mut self, entries: &[Entry], name: Symbol, space: Space) -> Option<Entity> {
-        let is_tag = |entry: &Entry| matches!(entry.kind, EntryKind::TagDefinition | EntryKind::TagDeclaration);
+        let is_tag =
+            |entry: &Entry| matches!(entry.kind, EntryKind::TagDefinition | EntryKind::TagDeclaration);
         let mut namespaces = SmallVec::<[NamespaceId; 2]>::new();
         let mut failures = SmallVec::<[_; 2]>::new();
         for entry in entries {
@@ -110,7 +118,9 @@ impl Checker<'_> {
     pub fn lookup(&mut self, qualifier: Option<Qualifier>, ident: Ident) -> Entity {
         let found = match qualifier {
             None => self.find(ident.name, Space::Ordinary),
-            Some(Qualifier::Namespace(namespace)) => self.find_in_namespace(namespace, ident.name, Space::Ordinary),
+            Some(Qualifier::Namespace(namespace)) => {
+                self.find_in_namespace(namespace, ident.name, Space::Ordinary)
+            }
             Some(Qualifier::Type(ty)) => match self.kind(ty) {
                 Type::Record(record) if self.open_class(record, ident.span) => {
                     self.find_member(record, ident.name, Space::Ordinary)
@@ -230,8 +240,10 @@ impl Checker<'_> {
         let visible = self.visible_names(qualifier);
         let visible = || visible.iter().map(|&name| self.text(name));
         let is_tag = |entry: &Entry| entry.kind == EntryKind::TagDefinition;
-        if qualifier.is_none() && self.unit.index.entries(NamespaceId::GLOBAL, ident.name).iter().any(is_tag) {
-            return error.with_help(format!("`{name}` is a tag: write `struct`, `union` or `enum` before it"));
+        if qualifier.is_none() && self.unit.index.entries(NamespaceId::GLOBAL, ident.name).iter().any(is_tag)
+        {
+            return error
+                .with_help(format!("`{name}` is a tag: write `struct`, `union` or `enum` before it"));
         }
         match (closest(name, visible()), qualifier, &self.unit.missing_headers[..]) {
             (Some(similar), ..) => error.with_help(format!("did you mean `{similar}`?")),
@@ -263,7 +275,8 @@ impl Checker<'_> {
                     _ => None,
                 };
                 let is_ordinary = |&name: &Symbol| {
-                    name != Symbol::CONSTRUCTOR && scope.and_then(|s| self.scopes.get(s, name, Space::Ordinary)).is_some()
+                    name != Symbol::CONSTRUCTOR
+                        && scope.and_then(|s| self.scopes.get(s, name, Space::Ordinary)).is_some()
                 };
                 scope.into_iter().flat_map(in_scope).filter(is_ordinary).collect()
             }

@@ -122,7 +122,9 @@ impl Types {
             (a, b) = match (self[a], self[b]) {
                 _ if a.qualifiers() != b.qualifiers() => return false,
                 (Type::Pointer(a), Type::Pointer(b)) => (a, b),
-                (Type::Array(_, Length::Fixed(m)), Type::Array(_, Length::Fixed(n))) if m != n => return false,
+                (Type::Array(_, Length::Fixed(m)), Type::Array(_, Length::Fixed(n))) if m != n => {
+                    return false;
+                }
                 (Type::Array(a, _), Type::Array(b, _)) => (a, b),
                 (Type::Function(a), Type::Function(b)) => {
                     return with_stack(|| self.compatible_signatures(&self[a], &self[b]));

@@ -83,6 +83,8 @@ pub(crate) struct Scopes {
     namespaces: FxHashMap<NamespaceId, ScopeId>,
     /// The items whose names are bound, with what went wrong in each.
     pub items: FxHashMap<ItemId, Option<FailureId>>,
+    /// The items that have syntax errors.
+    pub unparsable: FxHashMap<ItemId, FailureId>,
     /// The record that each item defines at its outermost level.
     pub records: FxHashMap<ItemId, RecordId>,
     /// The types that `struct`, `union` and `enum` specifiers have defined, by their position.
@@ -107,6 +109,7 @@ impl Scopes {
             bindings: FxHashMap::with_capacity_and_hasher(56, Default::default()),
             namespaces: FxHashMap::default(),
             items: FxHashMap::default(),
+            unparsable: FxHashMap::default(),
             records: FxHashMap::default(),
             tags: FxHashMap::default(),
             packs: PrimaryMap::new(),
@@ -119,7 +122,14 @@ impl Scopes {
     pub fn open(&mut self, parent: ScopeId, kind: ScopeKind) -> ScopeId {
         let Scope { item, is_generic, .. } = self[parent];
         let is_generic = is_generic || kind == ScopeKind::Template;
-        self.scopes.push(Scope { kind, parent: Some(parent), item, is_generic, usings: vec![], names: vec![] })
+        self.scopes.push(Scope {
+            kind,
+            parent: Some(parent),
+            item,
+            is_generic,
+            usings: vec![],
+            names: vec![],
+        })
     }
 
     /// A view of a namespace from one of its items. All such views share their bindings.

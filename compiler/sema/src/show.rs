@@ -15,7 +15,8 @@ impl Types {
     /// Builds the declarator from the inside out. Parameter lists nest at most `depth` deep.
     fn show_within(&self, mut ty: TypeId, depth: u32) -> String {
         let mut declarator = String::new();
-        let bracket = |inner: String| if inner.starts_with(['*', '&']) { format!("({inner})") } else { inner };
+        let bracket =
+            |inner: String| if inner.starts_with(['*', '&']) { format!("({inner})") } else { inner };
         let base = loop {
             (ty, declarator) = match self[ty] {
                 _ if declarator.len() > LONGEST_NAME => break "…",
@@ -34,7 +35,8 @@ impl Types {
                 Type::Function(signature) => {
                     let signature = &self[signature];
                     let shown = signature.parameters.iter().map(|&ty| self.show_within(ty, depth - 1));
-                    let dots = (signature.is_variadic && !signature.is_unspecified()).then(|| "...".to_owned());
+                    let dots =
+                        (signature.is_variadic && !signature.is_unspecified()).then(|| "...".to_owned());
                     let parameters: Vec<_> = shown.chain(dots).collect();
                     (signature.result, format!("{}({})", bracket(declarator), parameters.join(", ")))
                 }
@@ -54,7 +56,8 @@ impl Types {
 }
 
 fn qualifiers(ty: TypeId) -> &'static str {
-    ["", "const ", "volatile ", "const volatile "][usize::from(ty.is_const()) + 2 * usize::from(ty.is_volatile())]
+    ["", "const ", "volatile ", "const volatile "]
+        [usize::from(ty.is_const()) + 2 * usize::from(ty.is_volatile())]
 }
 
 impl IntKind {

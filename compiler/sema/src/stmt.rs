@@ -13,8 +13,8 @@ use crate::expr::Operand;
 use crate::init::Source;
 use crate::scope::ScopeKind;
 use crate::{
-    BinaryOp, CompareOp, ExprId, ExprKind, FunctionId, Length, LabelId, LocalId, Loop, RecordId, Signature, Stmt, StmtId, Switch,
-    TypeId, codes, limits,
+    BinaryOp, CompareOp, ExprId, ExprKind, FunctionId, LabelId, Length, LocalId, Loop, RecordId, Signature,
+    Stmt, StmtId, Switch, TypeId, codes, limits,
 };
 
 /// The state of one function body's check.
@@ -191,7 +191,9 @@ impl Checker<'_> {
     /// An `if` with all of its `else if`s, which may be too many to recurse over.
     fn if_chain(&mut self, first: ast::StmtId) -> StmtId {
         let (mut arms, mut next) = (Vec::new(), Some(first));
-        while let Some(StmtKind::If { condition, then, otherwise, is_constexpr }) = next.map(|id| self.node(id).kind) {
+        while let Some(StmtKind::If { condition, then, otherwise, is_constexpr }) =
+            next.map(|id| self.node(id).kind)
+        {
             if !is_constexpr {
                 arms.push((self.condition(condition), self.substatement(then)));
                 next = otherwise;
@@ -232,7 +234,16 @@ impl Checker<'_> {
         let body = body(self);
         self.frame().targets.pop();
         let vouched = hints.parallel;
-        self.stmt(Stmt::Loop(Box::new(Loop { span, condition, tests_first: true, step, body, vouched, privatized, unroll })))
+        self.stmt(Stmt::Loop(Box::new(Loop {
+            span,
+            condition,
+            tests_first: true,
+            step,
+            body,
+            vouched,
+            privatized,
+            unroll,
+        })))
     }
 
     /// `for (variable : range)`, over an array or a class with `begin` and `end`.
@@ -249,10 +260,13 @@ impl Checker<'_> {
         let Some((condition, step, element)) = self.iterate(range, &mut steps) else { return };
         self.emit(steps, out);
         let ast::DeclKind::Simple { declarators, .. } = self.node(variable).kind else { return };
-        let Some(&ast::Declarator { name: Some(name), ty, .. }) = self.unit.ast[declarators].first() else { return };
+        let Some(&ast::Declarator { name: Some(name), ty, .. }) = self.unit.ast[declarators].first() else {
+            return;
+        };
         out.push(self.repeat(span, Some(condition), Some(step), hints, |this| {
             this.scoped(|this, out| {
-                let ty = if this.has_auto(ty) { this.deduce_auto(ty, element) } else { this.resolve_type(ty) };
+                let ty =
+                    if this.has_auto(ty) { this.deduce_auto(ty, element) } else { this.resolve_type(ty) };
                 this.local_variable(this.last_segment(name).ident, ty, Source::Operand(element), out);
                 this.statement(body, out);
             })
@@ -289,8 +303,14 @@ impl Checker<'_> {
     }
 
     /// Starts a hidden index over a range in `steps`; returns it, its test, and its increment.
-    pub fn counter(&mut self, range: std::ops::Range<u64>, span: Span, steps: &mut Vec<ExprId>) -> (ExprId, ExprId, ExprId) {
-        let [start, one, limit] = [range.start, 1, range.end].map(|value| self.int(value, TypeId::LONG, span));
+    pub fn counter(
+        &mut self,
+        range: std::ops::Range<u64>,
+        span: Span,
+        steps: &mut Vec<ExprId>,
+    ) -> (ExprId, ExprId, ExprId) {
+        let [start, one, limit] =
+            [range.start, 1, range.end].map(|value| self.int(value, TypeId::LONG, span));
         let place = self.temporary(TypeId::LONG, span);
         steps.push(self.assign(place, start, span));
         let index = self.expr(ExprKind::Load(place), TypeId::LONG, span);
@@ -300,7 +320,8 @@ impl Checker<'_> {
 
     fn switch(&mut self, value: ast::ExprId, body: ast::StmtId) -> StmtId {
         let span = self.node(value).span;
-        let value = self.integer_value(value, "the operand of `switch`").unwrap_or_else(|| self.error_expr(span));
+        let value =
+            self.integer_value(value, "the operand of `switch`").unwrap_or_else(|| self.error_expr(span));
         let value = self.promote(value);
         let cases = Some(Cases { ty: self.type_of(value), values: BTreeMap::new(), default: None });
         let frame = self.frame();
@@ -336,18 +357,23 @@ impl Checker<'_> {
     fn case(&mut self, values: Option<std::ops::RangeInclusive<i128>>, span: Span) -> LabelId {
         let frame = self.context.frame.as_mut().expect("statements are checked only inside a function");
         let (label, guard) = (frame.new_label(), frame.guard);
-        let switch = frame.targets.iter_mut().rev().find_map(|target| Some((target.guard, target.cases.as_mut()?)));
+        let switch =
+            frame.targets.iter_mut().rev().find_map(|target| Some((target.guard, target.cases.as_mut()?)));
         let Some((outer, cases)) = switch else {
             self.error(codes::MISPLACED_STATEMENT, span, "this label is outside any `switch`");
             return label;
         };
         let earlier = match (values, self.program.types.integer(cases.ty)) {
             (None, _) => cases.default.replace((label, span)),
-            (Some(values), _) if values.end() - values.start() + cases.values.len() as i128 >= limits::RANGE.into() => {
+            (Some(values), _)
+                if values.end() - values.start() + cases.values.len() as i128 >= limits::RANGE.into() =>
+            {
                 self.error(codes::LIMIT, span, "the `switch` has too many values");
                 return label;
             }
-            (Some(values), Some(kind)) => values.filter_map(|v| cases.values.insert(kind.wrap(v as u64), (label, span))).last(),
+            (Some(values), Some(kind)) => {
+                values.filter_map(|v| cases.values.insert(kind.wrap(v as u64), (label, span))).last()
+            }
             (Some(_), None) => None,
         };
         if let Some((_, earlier)) = earlier {
@@ -363,7 +389,9 @@ impl Checker<'_> {
         let is_break = matches!(stmt, Stmt::Break);
         match self.frame().targets.iter().rev().find(|target| is_break || target.cases.is_none()) {
             Some(&Target { guard, .. }) => self.leave_guards(guard, out),
-            None if is_break => self.error(codes::MISPLACED_STATEMENT, span, "`break` is outside any loop or `switch`"),
+            None if is_break => {
+                self.error(codes::MISPLACED_STATEMENT, span, "`break` is outside any loop or `switch`")
+            }
             None => self.error(codes::MISPLACED_STATEMENT, span, "`continue` is outside any loop"),
         }
         out.push(self.stmt(stmt));
@@ -424,7 +452,8 @@ impl Checker<'_> {
 
     fn leave_guards(&mut self, outer: Option<usize>, out: &mut Vec<StmtId>) {
         let frame = self.frame();
-        let destructions = frame.guards_between(frame.guard, outer).filter_map(|guard| guard.destruction).collect();
+        let destructions =
+            frame.guards_between(frame.guard, outer).filter_map(|guard| guard.destruction).collect();
         self.emit(destructions, out);
     }
 
@@ -434,7 +463,11 @@ impl Checker<'_> {
         let left = frame.guards_between(from, to).last();
         if let Some(entered) = to.filter(|_| left.map_or(from, |guard| guard.outer) != to) {
             let local = frame.guards[entered].local;
-            let error = Diagnostic::error(codes::JUMP_INTO_SCOPE, span, "this jump skips a declaration that must run");
+            let error = Diagnostic::error(
+                codes::JUMP_INTO_SCOPE,
+                span,
+                "this jump skips a declaration that must run",
+            );
             self.report(error.with_label(self.program.locals[local].span, "it enters the scope of this"));
         } else if frame.guards_between(from, to).any(|guard| guard.destruction.is_some()) {
             self.unsupported(span, "a `goto` out of the scope of an object with a destructor");
@@ -444,16 +477,23 @@ impl Checker<'_> {
     /// Checks the function's `goto`s, and returns how many labels it has. A body with syntax errors may
     /// have lost some.
     pub fn finish_jumps(&mut self, has_errors: bool) -> u32 {
-        let (gotos, labels) = (std::mem::take(&mut self.frame().gotos), std::mem::take(&mut self.frame().labels));
+        let (gotos, labels) =
+            (std::mem::take(&mut self.frame().gotos), std::mem::take(&mut self.frame().labels));
         for (ident, guard) in gotos {
             match labels[&ident.name].definition {
                 Some((_, target)) => self.check_jump(ident.span, guard, target),
                 None if has_errors => {}
                 None => {
                     let name = self.text(ident.name);
-                    let mut error = Diagnostic::error(codes::UNKNOWN_LABEL, ident.span, format!("cannot find the label `{name}` in this function"));
+                    let mut error = Diagnostic::error(
+                        codes::UNKNOWN_LABEL,
+                        ident.span,
+                        format!("cannot find the label `{name}` in this function"),
+                    );
                     let defined = labels.iter().filter(|(_, label)| label.definition.is_some());
-                    if !self.reports.is_flooded() && let Some(similar) = closest(name, defined.map(|(&name, _)| self.text(name))) {
+                    if !self.reports.is_flooded()
+                        && let Some(similar) = closest(name, defined.map(|(&name, _)| self.text(name)))
+                    {
                         error = error.with_help(format!("did you mean `{similar}`?"));
                     }
                     self.report(error);

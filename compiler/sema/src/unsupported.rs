@@ -24,7 +24,8 @@ impl Checker<'_> {
     }
 
     pub fn report_unsupported(&mut self, span: Span, construct: Unsupported) {
-        let is_cuda = self.is_cxx && matches!(construct, Unsupported::InlineAssembly | Unsupported::KernelLaunch);
+        let is_cuda =
+            self.is_cxx && matches!(construct, Unsupported::InlineAssembly | Unsupported::KernelLaunch);
         let code = if is_cuda { codes::UNSUPPORTED_CUDA } else { codes::UNSUPPORTED };
         self.error(code, span, format!("{} is not supported", construct.describe()));
     }

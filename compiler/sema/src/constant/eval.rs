@@ -8,8 +8,8 @@ use super::memory::{Base, Bytes, Value};
 use crate::checker::{Checker, with_stack};
 use crate::types::extend;
 use crate::{
-    Address, BinaryOp, BitRange, Expr, ExprId, ExprKind, ExprList, FunctionId, GlobalId, LabelId, LocalId, Loop,
-    Repr, Stmt, StmtId, Switch, limits,
+    Address, BinaryOp, BitRange, Expr, ExprId, ExprKind, ExprList, FunctionId, GlobalId, LabelId, LocalId,
+    Loop, Repr, Stmt, StmtId, Switch, limits,
 };
 
 /// Why evaluation stopped.
@@ -92,7 +92,9 @@ impl<'a, 'u> Evaluator<'a, 'u> {
                 (Value::Pointer(a, x), Value::Pointer(b, y)) if a == b && a != Base::Unknown => {
                     Value::int(x.wrapping_sub(y) as u64)
                 }
-                (Value::Number(Number::Int(x)), Value::Number(Number::Int(y))) => Value::int(x.wrapping_sub(y)),
+                (Value::Number(Number::Int(x)), Value::Number(Number::Int(y))) => {
+                    Value::int(x.wrapping_sub(y))
+                }
                 _ => return Err(Stop::NotConstant(span, "depends on where objects are")),
             },
             ExprKind::And(left, right) => Value::int((self.test(left)? && self.test(right)?).into()),
@@ -158,7 +160,9 @@ impl<'a, 'u> Evaluator<'a, 'u> {
         let from = self.checker.types().repr(self.checker.type_of(operand));
         match (self.evaluate(operand)?, to) {
             (_, Repr::Void) => Ok(Value::ZERO),
-            (Value::Number(number), _) => fold::convert(number, from, to).map(Value::Number).ok_or(Stop::Error),
+            (Value::Number(number), _) => {
+                fold::convert(number, from, to).map(Value::Number).ok_or(Stop::Error)
+            }
             (Value::Pointer(..), Repr::Bool) => Ok(Value::int(1)),
             (pointer, Repr::Pointer) => Ok(pointer),
             (pointer, Repr::Int(kind)) if kind.bits() == 64 => Ok(pointer),
@@ -166,11 +170,18 @@ impl<'a, 'u> Evaluator<'a, 'u> {
         }
     }
 
-    fn binary(&mut self, op: BinaryOp, left: ExprId, right: ExprId, repr: Repr, span: Span) -> Outcome<Value> {
+    fn binary(
+        &mut self,
+        op: BinaryOp,
+        left: ExprId,
+        right: ExprId,
+        repr: Repr,
+        span: Span,
+    ) -> Outcome<Value> {
         match (op, self.evaluate(left)?, self.evaluate(right)?) {
-            (_, Value::Number(a), Value::Number(b)) => {
-                fold::binary(op, a, b, repr).map(Value::Number).ok_or(Stop::NotConstant(span, "divides by zero"))
-            }
+            (_, Value::Number(a), Value::Number(b)) => fold::binary(op, a, b, repr)
+                .map(Value::Number)
+                .ok_or(Stop::NotConstant(span, "divides by zero")),
             (BinaryOp::Add, pointer, Value::Number(Number::Int(bytes)))
             | (BinaryOp::Add, Value::Number(Number::Int(bytes)), pointer) => Ok(pointer.advance(bytes)),
             (BinaryOp::Subtract, pointer, Value::Number(Number::Int(bytes))) => {
@@ -213,7 +224,9 @@ impl<'a, 'u> Evaluator<'a, 'u> {
     fn object(&self, address: Value, size: u64, span: Span) -> Outcome<(usize, u64)> {
         let (index, offset) = match address {
             Value::Pointer(Base::Object(index), offset) => (index, offset),
-            Value::Pointer(Base::Static(Address::Global(global)), at) if self.target == Some(global) => (0, at),
+            Value::Pointer(Base::Static(Address::Global(global)), at) if self.target == Some(global) => {
+                (0, at)
+            }
             _ => return Err(Stop::NotConstant(span, "is known only when the program runs")),
         };
         Ok((index, within(offset, size, self.objects[index].1, span)?))
@@ -222,7 +235,7 @@ impl<'a, 'u> Evaluator<'a, 'u> {
     fn read(&self, address: Value, size: u64, span: Span) -> Outcome<Bytes> {
         if let Value::Pointer(Base::Static(Address::Global(id)), offset) = address
             && (self.checker.variables.known.contains(&id)
- || self.target.is_some() && self.checker.variables.literals.contains(&id))
+                || self.target.is_some() && self.checker.variables.literals.contains(&id))
         {
             let global = &self.checker.program.globals[id];
             let offset = within(offset, size, self.checker.types().size(global.ty).unwrap_or(0), span)?;
@@ -282,7 +295,13 @@ impl<'a, 'u> Evaluator<'a, 'u> {
         self.write(address, size, &bytes, span).map(|()| result)
     }
 
-    fn call(&mut self, function: FunctionId, arguments: ExprList, result: Repr, span: Span) -> Outcome<Value> {
+    fn call(
+        &mut self,
+        function: FunctionId,
+        arguments: ExprList,
+        result: Repr,
+        span: Span,
+    ) -> Outcome<Value> {
         let may_run = self.target.is_some() || self.checker.functions.info[function].is_constexpr;
         let is_built_in = self.checker.program.functions[function].is_built_in;
         if !may_run && !is_built_in {
@@ -299,7 +318,8 @@ impl<'a, 'u> Evaluator<'a, 'u> {
         let outer = std::mem::take(&mut self.locals);
         self.depth += 1;
         for (parameter, value) in body.parameters.iter().zip(values) {
-            let (ty, address) = (self.checker.program.locals[parameter.local].ty, self.local(parameter.local));
+            let (ty, address) =
+                (self.checker.program.locals[parameter.local].ty, self.local(parameter.local));
             let (repr, size) = (self.checker.types().repr(ty), self.checker.types().size(ty).unwrap_or(0));
             // An empty class has nothing to read, so even a variable of the running program will do.
             let bytes = match repr {
@@ -316,7 +336,13 @@ impl<'a, 'u> Evaluator<'a, 'u> {
         Ok(if let Flow::Return(value) = flow { value } else { Value::ZERO })
     }
 
-    fn call_library(&self, function: FunctionId, values: &[Value], result: Repr, span: Span) -> Outcome<Value> {
+    fn call_library(
+        &self,
+        function: FunctionId,
+        values: &[Value],
+        result: Repr,
+        span: Span,
+    ) -> Outcome<Value> {
         let float = |value: &Value| if let Value::Number(Number::Float(x)) = *value { Some(x) } else { None };
         let floats: Option<Vec<f64>> = values.iter().map(float).collect();
         let name = self.checker.text(self.checker.program.functions[function].link_name);
@@ -384,7 +410,8 @@ impl<'a, 'u> Evaluator<'a, 'u> {
     fn statements_after(&self, label: LabelId, block: StmtId) -> Option<Vec<StmtId>> {
         let stmts = &self.checker.program.stmts;
         let Stmt::Block(block) = &stmts[block] else { return None };
-        let start = block.iter().position(|&stmt| matches!(stmts[stmt], Stmt::Label(other) if other == label))?;
+        let start =
+            block.iter().position(|&stmt| matches!(stmts[stmt], Stmt::Label(other) if other == label))?;
         Some(block[start..].to_vec())
     }
 }

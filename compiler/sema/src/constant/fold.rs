@@ -45,7 +45,9 @@ pub(crate) fn convert(number: Number, from: Repr, to: Repr) -> Option<Number> {
 pub(crate) fn unary(op: UnaryOp, number: Number, repr: Repr) -> Number {
     match (op, number, repr) {
         (_, Number::Float(value), _) => Number::Float(-value),
-        (UnaryOp::Negate, Number::Int(value), Repr::Int(kind)) => Number::Int(kind.wrap(value.wrapping_neg())),
+        (UnaryOp::Negate, Number::Int(value), Repr::Int(kind)) => {
+            Number::Int(kind.wrap(value.wrapping_neg()))
+        }
         (UnaryOp::Not, Number::Int(value), Repr::Int(kind)) => Number::Int(kind.wrap(!value)),
         (_, Number::Int(value), _) => Number::Int(value ^ 1),
     }

@@ -61,7 +61,8 @@ impl Bytes {
     }
 
     pub fn read(&self, offset: u64, size: u64) -> Bytes {
-        let pointers = self.pointers.range(offset..offset + size).map(|(at, &to)| (at - offset, to)).collect();
+        let pointers =
+            self.pointers.range(offset..offset + size).map(|(at, &to)| (at - offset, to)).collect();
         Bytes { data: Self::clipped(&self.data, offset, size), pointers }
     }
 

@@ -30,7 +30,9 @@ impl Checker<'_> {
         }
         match Evaluator::new(self, None).evaluate(value)? {
             Value::Number(number) => Ok(self.number(number, ty, span)),
-            Value::Pointer(Base::Static(Address::Function(function)), 0) if self.types().target(ty).is_some() => {
+            Value::Pointer(Base::Static(Address::Function(function)), 0)
+                if self.types().target(ty).is_some() =>
+            {
                 Ok(self.expr(ExprKind::Function(function), ty, span))
             }
             Value::Pointer(..) => Err(Stop::NotConstant(span, "is an address")),
@@ -60,7 +62,8 @@ impl Checker<'_> {
     /// Gives a global the value that `steps`, its initialiser, leave in it. Says whether that worked.
     pub fn evaluate_initializer(&mut self, global: GlobalId, steps: &[ExprId]) -> bool {
         let mut evaluator = Evaluator::new(self, Some(global));
-        let outcome = steps.iter().try_for_each(|&step| evaluator.evaluate(step).map(drop).map_err(|s| (s, step)));
+        let outcome =
+            steps.iter().try_for_each(|&step| evaluator.evaluate(step).map(drop).map_err(|s| (s, step)));
         let bytes = evaluator.into_target();
         let relocation = |(&offset, &(base, addend))| match base {
             Base::Static(target) => Some(Relocation { offset, target, addend }),
@@ -85,10 +88,15 @@ impl Checker<'_> {
             Stop::Error => {}
             Stop::Limit => self.error(codes::LIMIT, span, format!("{what} takes too much work to compute")),
             Stop::NotConstant(cause, reason) => {
-                let error = Diagnostic::error(codes::NOT_CONSTANT, span, format!("{what} must be a constant"));
+                let error =
+                    Diagnostic::error(codes::NOT_CONSTANT, span, format!("{what} must be a constant"));
                 let reason = format!("this {reason}");
                 let is_here = cause == span || cause.is_none();
-                self.report(if is_here { error.with_caption(reason) } else { error.with_label(cause, reason) });
+                self.report(if is_here {
+                    error.with_caption(reason)
+                } else {
+                    error.with_label(cause, reason)
+                });
             }
         }
     }

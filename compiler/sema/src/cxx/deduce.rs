@@ -47,16 +47,37 @@ impl Checker<'_> {
     fn deduction(&self, scope: ScopeId, parameters: Parameters, explicit: &[Argument]) -> Option<Deduction> {
         let values = self.distribute_arguments(parameters, explicit)?;
         let explicit = values.iter().flatten().count();
-        Some(Deduction { scope, parameters: self.nodes(parameters), values, explicit, auto: None, is_consistent: true })
+        Some(Deduction {
+            scope,
+            parameters: self.nodes(parameters),
+            values,
+            explicit,
+            auto: None,
+            is_consistent: true,
+        })
     }
 
-    fn function_deduction(&self, set: OverloadsId, index: u32, explicit: &[Argument]) -> Option<(Declaration, Deduction)> {
+    fn function_deduction(
+        &self,
+        set: OverloadsId,
+        index: u32,
+        explicit: &[Argument],
+    ) -> Option<(Declaration, Deduction)> {
         let declaration = self.functions.sets[set].declarations[index as usize];
-        Some((declaration, self.deduction(declaration.scope, declaration.template.unwrap_or_default(), explicit)?))
+        Some((
+            declaration,
+            self.deduction(declaration.scope, declaration.template.unwrap_or_default(), explicit)?,
+        ))
     }
 
     /// The instance of a function template that a call asks for.
-    pub fn deduce_call(&mut self, set: OverloadsId, index: u32, explicit: &[Argument], arguments: &[Source]) -> Option<FunctionId> {
+    pub fn deduce_call(
+        &mut self,
+        set: OverloadsId,
+        index: u32,
+        explicit: &[Argument],
+        arguments: &[Source],
+    ) -> Option<FunctionId> {
         let (declaration, mut deduction) = self.function_deduction(set, index, explicit)?;
         let mut autos = Vec::new();
         let deduce = |this: &mut Self, deduction: &mut Deduction, pattern, argument: &Source| {
@@ -67,7 +88,9 @@ impl Checker<'_> {
         for (position, parameter) in self.nodes(self.parameters_of(&declaration)).into_iter().enumerate() {
             if let TypeKind::PackExpansion(pattern) = self.node(parameter.ty).kind {
                 let rest = arguments.get(position..).unwrap_or_default();
-                self.deduce_pack(&mut deduction, rest, |this, deduction, argument| deduce(this, deduction, pattern, argument));
+                self.deduce_pack(&mut deduction, rest, |this, deduction, argument| {
+                    deduce(this, deduction, pattern, argument)
+                });
             } else if let Some(argument) = arguments.get(position) {
                 deduce(self, &mut deduction, parameter.ty, argument);
                 autos.extend(deduction.auto.take().map(|ty| (position, ty)));
@@ -77,7 +100,13 @@ impl Checker<'_> {
     }
 
     /// The instance that explicit arguments name, with a function type to deduce the others from.
-    pub fn deduce_from_type(&mut self, set: OverloadsId, index: u32, explicit: &[Argument], ty: Option<TypeId>) -> Option<FunctionId> {
+    pub fn deduce_from_type(
+        &mut self,
+        set: OverloadsId,
+        index: u32,
+        explicit: &[Argument],
+        ty: Option<TypeId>,
+    ) -> Option<FunctionId> {
         let (declaration, mut deduction) = self.function_deduction(set, index, explicit)?;
         ty.into_iter().for_each(|ty| self.deduce_type(&mut deduction, declaration.declarator.ty, ty));
         self.instantiate_function(set, index, deduction.finish()?, Vec::new())
@@ -86,13 +115,25 @@ impl Checker<'_> {
     /// The instance of `template <…> operator T` that gives a `to`.
     pub fn deduce_conversion(&mut self, set: OverloadsId, index: u32, to: TypeId) -> Option<FunctionId> {
         let (declaration, mut deduction) = self.function_deduction(set, index, &[])?;
-        let TypeKind::Function { result, .. } = self.node(declaration.declarator.ty).kind else { return None };
-        self.deduce_type(&mut deduction, self.without_written_reference(result), self.types().without_reference(to).unqualified());
+        let TypeKind::Function { result, .. } = self.node(declaration.declarator.ty).kind else {
+            return None;
+        };
+        self.deduce_type(
+            &mut deduction,
+            self.without_written_reference(result),
+            self.types().without_reference(to).unqualified(),
+        );
         self.instantiate_function(set, index, deduction.finish()?, Vec::new())
     }
 
     /// The values of a specialisation's parameters that would make its arguments the actual ones.
-    pub fn deduce_pattern(&mut self, scope: ScopeId, parameters: Parameters, written: ast::List<TemplateArg>, actual: &[Argument]) -> Option<Vec<Option<Argument>>> {
+    pub fn deduce_pattern(
+        &mut self,
+        scope: ScopeId,
+        parameters: Parameters,
+        written: ast::List<TemplateArg>,
+        actual: &[Argument],
+    ) -> Option<Vec<Option<Argument>>> {
         let mut deduction = self.deduction(scope, parameters, &[])?;
         self.deduce_arguments(&mut deduction, written, actual);
         deduction.finish()
@@ -100,11 +141,16 @@ impl Checker<'_> {
 
     /// The type that a declarator with `auto` has for this initial value.
     pub fn deduce_auto(&mut self, written: ast::TypeId, operand: Operand) -> TypeId {
-        let Some(mut deduction) = self.deduction(self.context.scope, ast::List::EMPTY, &[]) else { return TypeId::ERROR };
+        let Some(mut deduction) = self.deduction(self.context.scope, ast::List::EMPTY, &[]) else {
+            return TypeId::ERROR;
+        };
         self.deduce_operand(&mut deduction, written, operand);
         match deduction.auto {
             _ if operand.ty.is_error() => TypeId::ERROR,
-            None => self.invalid(self.node(written).span, format!("`auto` cannot be deduced from `{}`", self.show(operand.ty))),
+            None => self.invalid(
+                self.node(written).span,
+                format!("`auto` cannot be deduced from `{}`", self.show(operand.ty)),
+            ),
             auto => self.with_auto(auto, |this| this.resolve_type(written)),
         }
     }
@@ -112,7 +158,9 @@ impl Checker<'_> {
     /// The type of a variable that is declared with `auto`, and its initialiser, which had to be checked.
     pub fn deduce_variable(&mut self, declarator: &ast::Declarator) -> (TypeId, Source) {
         let values: SmallVec<[_; 4]> = match declarator.init {
-            Initializer::Value(list) if let ast::ExprKind::InitList(_) = self.node(list).kind => self.list_items(list).iter().map(|item| item.value).collect(),
+            Initializer::Value(list) if let ast::ExprKind::InitList(_) = self.node(list).kind => {
+                self.list_items(list).iter().map(|item| item.value).collect()
+            }
             Initializer::Value(value) => SmallVec::from_slice(&[value]),
             Initializer::Arguments(list) => self.nodes(list),
             _ => SmallVec::new(),
@@ -148,7 +196,9 @@ impl Checker<'_> {
     fn deduce_operand(&mut self, deduction: &mut Deduction, pattern: ast::TypeId, operand: Operand) {
         let (pattern, actual) = match self.node(pattern).kind {
             TypeKind::Reference { to, rvalue } => {
-                let is_bare = self.node(to).qualifiers.is_empty() && (self.bare_name(TemplateArg::Type(to)).is_some() || matches!(self.node(to).kind, TypeKind::Auto));
+                let is_bare = self.node(to).qualifiers.is_empty()
+                    && (self.bare_name(TemplateArg::Type(to)).is_some()
+                        || matches!(self.node(to).kind, TypeKind::Auto));
                 let forwards = rvalue && is_bare && operand.category == Category::Lvalue;
                 (to, if forwards { self.program.types.reference_to(operand.ty, false) } else { operand.ty })
             }
@@ -167,21 +217,34 @@ impl Checker<'_> {
         let rest = actual.unqualified().with(actual.qualifiers().without(qualifiers.into()));
         with_stack(|| match (kind, self.kind(actual)) {
             (TypeKind::Auto, _) => deduction.auto = Some(rest),
-            (TypeKind::Named(_), _) if let Some(name) = self.bare_name(TemplateArg::Type(pattern)) => deduction.set(name, Argument::Type(rest)),
+            (TypeKind::Named(_), _) if let Some(name) = self.bare_name(TemplateArg::Type(pattern)) => {
+                deduction.set(name, Argument::Type(rest))
+            }
             (TypeKind::Named(path), _) => self.deduce_instance(deduction, path, actual),
             (TypeKind::Pointer(to), Type::Pointer(target)) => self.deduce_type(deduction, to, target),
-            (TypeKind::Reference { to, .. }, Type::Reference(target) | Type::RvalueReference(target)) => self.deduce_type(deduction, to, target),
+            (TypeKind::Reference { to, .. }, Type::Reference(target) | Type::RvalueReference(target)) => {
+                self.deduce_type(deduction, to, target)
+            }
             (TypeKind::Array { element, len }, Type::Array(target, length)) => {
                 self.deduce_type(deduction, element, target.with(actual.qualifiers()));
                 if let (Some(len), Length::Fixed(length)) = (len, length) {
-                    self.deduce_argument(deduction, TemplateArg::Expr(len), &Argument::Int(length.into(), TypeId::UNSIGNED_LONG));
+                    self.deduce_argument(
+                        deduction,
+                        TemplateArg::Expr(len),
+                        &Argument::Int(length.into(), TypeId::UNSIGNED_LONG),
+                    );
                 }
             }
             (TypeKind::Function { result, params, .. }, Type::Function(signature)) => {
                 let signature = self.types()[signature].clone();
                 self.deduce_type(deduction, result, signature.result);
-                let written: Vec<_> = self.unit.ast[params].iter().map(|parameter| TemplateArg::Type(parameter.ty)).collect();
-                self.deduce_each(deduction, &written, &signature.parameters.iter().map(|&ty| Argument::Type(ty)).collect::<Vec<_>>());
+                let written: Vec<_> =
+                    self.unit.ast[params].iter().map(|parameter| TemplateArg::Type(parameter.ty)).collect();
+                self.deduce_each(
+                    deduction,
+                    &written,
+                    &signature.parameters.iter().map(|&ty| Argument::Type(ty)).collect::<Vec<_>>(),
+                );
             }
             _ => {}
         });
@@ -195,18 +258,28 @@ impl Checker<'_> {
             instances.extend(self.classes[record].instance.clone());
             if instances.first().is_none_or(|own| self.templates.all[own.template].ident.name != ident.name) {
                 self.complete_class(record);
-                instances.extend(self.classes[record].bases.iter().filter_map(|&(base, _)| self.classes[base].instance.clone()));
+                instances.extend(
+                    self.classes[record]
+                        .bases
+                        .iter()
+                        .filter_map(|&(base, _)| self.classes[base].instance.clone()),
+                );
             }
         }
         let is_parameter = deduction.position(ident.name).is_some();
-        if let Some(Instance { template, arguments, .. }) = instances.into_iter().find(|instance| is_parameter || self.templates.all[instance.template].ident.name == ident.name) {
+        if let Some(Instance { template, arguments, .. }) = instances
+            .into_iter()
+            .find(|instance| is_parameter || self.templates.all[instance.template].ident.name == ident.name)
+        {
             deduction.set(ident.name, Argument::Template(template));
             return self.deduce_arguments(deduction, written, &arguments);
         }
-        let entity = self.quietly(|this| this.elsewhere(deduction.scope, |this| {
-            let qualifier = this.qualifier(path);
-            Some(this.lookup(qualifier, ident))
-        }));
+        let entity = self.quietly(|this| {
+            this.elsewhere(deduction.scope, |this| {
+                let qualifier = this.qualifier(path);
+                Some(this.lookup(qualifier, ident))
+            })
+        });
         if let Some(Entity::Template(template)) = entity
             && let pattern = self.templates.all[template].patterns[0]
             && let Subject::Other(alias) = pattern.subject
@@ -219,14 +292,23 @@ impl Checker<'_> {
         }
     }
 
-    fn deduce_arguments(&mut self, deduction: &mut Deduction, written: ast::List<TemplateArg>, actual: &[Argument]) {
+    fn deduce_arguments(
+        &mut self,
+        deduction: &mut Deduction,
+        written: ast::List<TemplateArg>,
+        actual: &[Argument],
+    ) {
         self.deduce_each(deduction, &self.nodes(written), actual);
     }
 
     fn deduce_each(&mut self, deduction: &mut Deduction, written: &[TemplateArg], actual: &[Argument]) {
         for (position, &written) in written.iter().enumerate() {
             match (self.expansion_of(written), actual.get(position..).unwrap_or_default()) {
-                (Some((pattern, _)), rest) => self.deduce_pack(deduction, rest, |this, deduction, argument| this.deduce_argument(deduction, pattern, argument)),
+                (Some((pattern, _)), rest) => {
+                    self.deduce_pack(deduction, rest, |this, deduction, argument| {
+                        this.deduce_argument(deduction, pattern, argument)
+                    })
+                }
                 (None, [argument, ..]) => self.deduce_argument(deduction, written, argument),
                 (None, []) => {}
             }
@@ -241,15 +323,28 @@ impl Checker<'_> {
     }
 
     /// Deduces one element of the packs in a pattern from each of `actual`.
-    fn deduce_pack<T>(&mut self, deduction: &mut Deduction, actual: &[T], mut deduce: impl FnMut(&mut Self, &mut Deduction, &T)) {
-        let packs = (deduction.explicit..deduction.values.len()).filter(|&index| deduction.parameters[index].is_pack);
-        let mut packs: Vec<_> = packs.collect::<Vec<_>>().into_iter().map(|index| (index, deduction.values[index].take(), Vec::new())).collect();
+    fn deduce_pack<T>(
+        &mut self,
+        deduction: &mut Deduction,
+        actual: &[T],
+        mut deduce: impl FnMut(&mut Self, &mut Deduction, &T),
+    ) {
+        let packs =
+            (deduction.explicit..deduction.values.len()).filter(|&index| deduction.parameters[index].is_pack);
+        let mut packs: Vec<_> = packs
+            .collect::<Vec<_>>()
+            .into_iter()
+            .map(|index| (index, deduction.values[index].take(), Vec::new()))
+            .collect();
         for element in actual {
             deduce(self, deduction, element);
-            packs.iter_mut().for_each(|(index, _, elements)| elements.extend(deduction.values[*index].take()));
+            packs
+                .iter_mut()
+                .for_each(|(index, _, elements)| elements.extend(deduction.values[*index].take()));
         }
         for (index, earlier, elements) in packs {
-            deduction.values[index] = if elements.is_empty() { earlier } else { Some(Argument::Pack(elements.into())) };
+            deduction.values[index] =
+                if elements.is_empty() { earlier } else { Some(Argument::Pack(elements.into())) };
         }
     }
 
@@ -257,16 +352,19 @@ impl Checker<'_> {
     fn bare_name(&self, written: TemplateArg) -> Option<Symbol> {
         match written {
             TemplateArg::Expr(expr) if let ast::ExprKind::Name(name) = self.node(expr).kind => Some(name),
-            TemplateArg::Type(ty) if let TypeKind::Named(path) = self.node(ty).kind => match self.unit.ast[path.segments] {
-                [ast::Segment { ident, args: None }] => Some(ident.name),
-                _ => None,
-            },
+            TemplateArg::Type(ty) if let TypeKind::Named(path) = self.node(ty).kind => {
+                match self.unit.ast[path.segments] {
+                    [ast::Segment { ident, args: None }] => Some(ident.name),
+                    _ => None,
+                }
+            }
             _ => None,
         }
     }
 
     /// An argument for each parameter that is like no other, to stand for any at all.
     pub fn unknowns(&mut self, parameters: Parameters) -> Vec<Option<Argument>> {
+        let parameters = self.nodes(parameters);
         let unknown = |(index, parameter): (usize, TemplateParam)| {
             let argument = match parameter.kind {
                 TemplateParamKind::Type => {
@@ -279,34 +377,57 @@ impl Checker<'_> {
             };
             Some(if parameter.is_pack { Argument::Pack([argument].into()) } else { argument })
         };
-        let parameters = self.nodes(parameters);
         parameters.into_iter().enumerate().map(unknown).collect()
     }
 
     /// Whether one function template takes nothing that another does not (C++17 17.5.6.2).
     pub fn is_as_specialized(&mut self, narrow: (OverloadsId, u32), wide: (OverloadsId, u32)) -> bool {
         let mut compare = || {
-            let ((first, _), (second, mut deduction)) = (self.function_deduction(narrow.0, narrow.1, &[])?, self.function_deduction(wide.0, wide.1, &[])?);
+            let ((first, _), (second, mut deduction)) = (
+                self.function_deduction(narrow.0, narrow.1, &[])?,
+                self.function_deduction(wide.0, wide.1, &[])?,
+            );
             let unknowns = self.unknowns(first.template?);
             let function = self.instantiate_function(narrow.0, narrow.1, unknowns, Vec::new())?;
             let actual = self.bare_parameters(function);
             let written = self.nodes(self.parameters_of(&second));
-            let is_pack = |this: &Self, parameters: &[ast::Param]| parameters.last().is_some_and(|last| matches!(this.node(last.ty).kind, TypeKind::PackExpansion(_)));
+            let is_pack = |this: &Self, parameters: &[ast::Param]| {
+                parameters
+                    .last()
+                    .is_some_and(|last| matches!(this.node(last.ty).kind, TypeKind::PackExpansion(_)))
+            };
             if is_pack(self, &self.nodes(self.parameters_of(&first))) != is_pack(self, &written) {
                 return Some(is_pack(self, &written));
             }
-            let written: Vec<_> = written.iter().map(|parameter| TemplateArg::Type(self.without_written_reference(parameter.ty))).collect();
-            self.deduce_each(&mut deduction, &written, &actual.iter().map(|&ty| Argument::Type(ty)).collect::<Vec<_>>());
-            let given = deduction.finish()?.into_iter().zip(self.unknowns(second.template?)).map(|(value, unknown)| value.or(unknown));
+            let written: Vec<_> = written
+                .iter()
+                .map(|parameter| TemplateArg::Type(self.without_written_reference(parameter.ty)))
+                .collect();
+            self.deduce_each(
+                &mut deduction,
+                &written,
+                &actual.iter().map(|&ty| Argument::Type(ty)).collect::<Vec<_>>(),
+            );
+            let given = deduction
+                .finish()?
+                .into_iter()
+                .zip(self.unknowns(second.template?))
+                .map(|(value, unknown)| value.or(unknown));
             let other = self.instantiate_function(wide.0, wide.1, given.collect(), Vec::new())?;
-            Some(self.bare_parameters(other).iter().zip(&actual).all(|(a, b)| a == b || a.is_error() || b.is_error()))
+            Some(
+                self.bare_parameters(other)
+                    .iter()
+                    .zip(&actual)
+                    .all(|(a, b)| a == b || a.is_error() || b.is_error()),
+            )
         };
         compare().unwrap_or(false)
     }
 
     /// The types of a function's parameters, without `this`, references or qualifiers.
     fn bare_parameters(&self, function: FunctionId) -> Vec<TypeId> {
-        let parameters = self.signature(function).parameters.iter().skip(self.functions.info[function].has_this.into());
+        let parameters =
+            self.signature(function).parameters.iter().skip(self.functions.info[function].has_this.into());
         parameters.map(|&ty| self.types().without_reference(ty).unqualified()).collect()
     }
 }

@@ -42,7 +42,13 @@ impl Checker<'_> {
         let scope = self.scopes.open(outer, ScopeKind::Class(record));
         self.classes[record].scope = Some(scope);
         let (this, layout) = (self.this_type(), RecordLayout::new(false));
-        let closure = Closure { body: lambda.body, default: lambda.default_capture, this, captures: Vec::new(), layout };
+        let closure = Closure {
+            body: lambda.body,
+            default: lambda.default_capture,
+            this,
+            captures: Vec::new(),
+            layout,
+        };
         self.functions.closures.insert(record, closure);
         for capture in self.nodes(lambda.captures) {
             self.in_scope(outer, |this| this.capture_named(record, capture, &mut steps));
@@ -50,7 +56,8 @@ impl Checker<'_> {
 
         let ident = Ident { name: self.operator_name("()"), span };
         let (init, attributes) = (ast::Initializer::None, ast::List::EMPTY);
-        let declarator = ast::Declarator { name: None, ty: lambda.ty, init, bit_width: None, attributes, span };
+        let declarator =
+            ast::Declarator { name: None, ty: lambda.ty, init, bit_width: None, attributes, span };
         let specifiers = Specifiers::DEVICE | Specifiers::CONSTEXPR;
         self.declare_function(scope, Declaration { scope, ident, specifiers, declarator, template: None });
         let set = overloads(self.find_in(scope, ident.name, Space::Ordinary));
@@ -69,7 +76,10 @@ impl Checker<'_> {
                 let field = this.nth_part(place, index as u64, span);
                 let operand = match captured {
                     Captured::Local(local, owner) => this.use_local(local, owner, span),
-                    Captured::This => this.this_pointer(span).map(|pointer| this.rvalue(pointer)).unwrap_or_else(|| this.error_operand(span)),
+                    Captured::This => this
+                        .this_pointer(span)
+                        .map(|pointer| this.rvalue(pointer))
+                        .unwrap_or_else(|| this.error_operand(span)),
                 };
                 match this.types().array(this.type_of(field)) {
                     // This binds even to the constant copy that a lambda in between may hold.
@@ -117,25 +127,42 @@ impl Checker<'_> {
                     entity => entity.into_iter().collect(),
                 };
                 visible.extend(entities.into_iter().filter_map(|entity| match entity {
-                    Entity::Local(local, owner) if self.can_see(local, owner) => Some(Captured::Local(local, owner)),
+                    Entity::Local(local, owner) if self.can_see(local, owner) => {
+                        Some(Captured::Local(local, owner))
+                    }
                     _ => None,
                 }));
             }
         }
-        visible.into_iter().for_each(|captured| drop(self.add_capture(record, captured, mode, span)));
+        for captured in visible {
+            self.add_capture(record, captured, mode, span);
+        }
     }
 
     /// Whether the present function could use a variable, and would need to capture it to do so.
     fn can_see(&self, local: LocalId, owner: Option<FunctionId>) -> bool {
-        let closure = self.context.frame.as_ref().and_then(|frame| frame.closure).map(|(record, _)| &self.functions.closures[&record]);
-        let is_captured = |closure: &Closure| closure.default.is_some() || closure.captures.contains(&Captured::Local(local, owner));
+        let closure = self
+            .context
+            .frame
+            .as_ref()
+            .and_then(|frame| frame.closure)
+            .map(|(record, _)| &self.functions.closures[&record]);
+        let is_captured = |closure: &Closure| {
+            closure.default.is_some() || closure.captures.contains(&Captured::Local(local, owner))
+        };
         self.types().size(self.program.locals[local].ty).is_some()
             && !self.variables.constant_locals.contains_key(&local)
             && (owner == self.current_function() || closure.is_some_and(is_captured))
     }
 
     /// The field that holds `captured`, which is added if there is none.
-    fn add_capture(&mut self, record: RecordId, captured: Captured, mode: CaptureMode, span: Span) -> Option<Field> {
+    fn add_capture(
+        &mut self,
+        record: RecordId,
+        captured: Captured,
+        mode: CaptureMode,
+        span: Span,
+    ) -> Option<Field> {
         let closure = &self.functions.closures[&record];
         if let Some(index) = closure.captures.iter().position(|&other| other == captured) {
             return Some(self.types()[record].fields[index]);
@@ -144,7 +171,10 @@ impl Checker<'_> {
             Captured::This => (Some(Symbol::THIS), closure.this?),
             Captured::Local(local, _) => {
                 let ty = self.types().without_reference(self.program.locals[local].ty);
-                (self.program.locals[local].name, if mode == CaptureMode::Value { ty } else { self.program.types.reference_to(ty, false) })
+                (
+                    self.program.locals[local].name,
+                    if mode == CaptureMode::Value { ty } else { self.program.types.reference_to(ty, false) },
+                )
             }
         };
         if self.types().is_variable_length(self.types().without_reference(ty)) {
@@ -172,19 +202,24 @@ impl Checker<'_> {
     /// A variable of `owner`, as the present function sees it.
     pub fn use_local(&mut self, local: LocalId, owner: Option<FunctionId>, span: Span) -> Operand {
         let function = self.current_function();
-        let place = if owner == function || owner.is_none() || function.is_none() || self.context.is_unevaluated {
-            self.local_place(local, span)
-        } else if let Some(&literal) = self.variables.constant_locals.get(&local) {
-            let literal = self.respan(literal, span);
-            return self.rvalue(literal);
-        } else if let Some(place) = self.captured(Captured::Local(local, owner), span) {
-            place
-        } else {
-            let variable = self.program.locals[local];
-            let message = format!("`{}` is not captured", variable.name.map_or("", |name| self.text(name)));
-            self.report(Diagnostic::error(codes::NOT_CAPTURED, span, message).with_label(variable.span, "declared here"));
-            self.error_expr(span)
-        };
+        let place =
+            if owner == function || owner.is_none() || function.is_none() || self.context.is_unevaluated {
+                self.local_place(local, span)
+            } else if let Some(&literal) = self.variables.constant_locals.get(&local) {
+                let literal = self.respan(literal, span);
+                return self.rvalue(literal);
+            } else if let Some(place) = self.captured(Captured::Local(local, owner), span) {
+                place
+            } else {
+                let variable = self.program.locals[local];
+                let message =
+                    format!("`{}` is not captured", variable.name.map_or("", |name| self.text(name)));
+                self.report(
+                    Diagnostic::error(codes::NOT_CAPTURED, span, message)
+                        .with_label(variable.span, "declared here"),
+                );
+                self.error_expr(span)
+            };
         self.variable(place)
     }
 

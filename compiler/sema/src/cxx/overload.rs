@@ -64,7 +64,11 @@ impl Checker<'_> {
             Some(list) => Some(self.template_arguments(list)?),
             None => None,
         };
-        if call.arguments.iter().any(|argument| matches!(argument, Source::Operand(operand) if operand.ty.is_error())) {
+        if call
+            .arguments
+            .iter()
+            .any(|argument| matches!(argument, Source::Operand(operand) if operand.ty.is_error()))
+        {
             return None;
         }
         match self.resolve(&candidates, explicit.as_deref(), call) {
@@ -75,8 +79,14 @@ impl Checker<'_> {
         None
     }
 
-    pub fn resolve(&mut self, candidates: &[Candidate], explicit: Option<&[Argument]>, call: &Call) -> Resolution {
-        let mut viable: Vec<_> = candidates.iter().filter_map(|&candidate| self.viable(candidate, explicit, call)).collect();
+    pub fn resolve(
+        &mut self,
+        candidates: &[Candidate],
+        explicit: Option<&[Argument]>,
+        call: &Call,
+    ) -> Resolution {
+        let mut viable: Vec<_> =
+            candidates.iter().filter_map(|&candidate| self.viable(candidate, explicit, call)).collect();
         // Lookup finds the whole file's declarations, but outside a template only earlier ones count.
         let scope = &self.scopes[self.context.scope];
         let is_visible = |viable: &Viable| {
@@ -89,7 +99,8 @@ impl Checker<'_> {
         if viable.is_empty() {
             return Resolution::NoMatch;
         }
-        let best = (1..viable.len()).fold(0, |best, other| if self.is_better(&viable[other], &viable[best]) { other } else { best });
+        let best = (1..viable.len())
+            .fold(0, |best, other| if self.is_better(&viable[other], &viable[best]) { other } else { best });
         let rival = (0..viable.len()).find(|&other| {
             viable[other].function != viable[best].function && !self.is_better(&viable[best], &viable[other])
         });
@@ -104,7 +115,9 @@ impl Checker<'_> {
         let has_this = self.class_of(&declaration).is_some() && !declaration.is(Specifiers::STATIC);
         let (objects, allows_user) = match call.form {
             Form::Plain if has_this => return None,
-            Form::Constructor { allows_explicit: false, .. } if declaration.is(Specifiers::EXPLICIT) => return None,
+            Form::Constructor { allows_explicit: false, .. } if declaration.is(Specifiers::EXPLICIT) => {
+                return None;
+            }
             Form::Constructor { allows_user, .. } => (0, allows_user),
             Form::Method => (1, true),
             Form::Plain | Form::Operator => (usize::from(has_this), true),
@@ -113,13 +126,19 @@ impl Checker<'_> {
         let function = match candidate {
             Candidate::Function(function) if explicit.is_none() => function,
             Candidate::Function(_) => return None,
-            Candidate::Template(set, index) => self.deduce_call(set, index, explicit.unwrap_or_default(), arguments)?,
+            Candidate::Template(set, index) => {
+                self.deduce_call(set, index, explicit.unwrap_or_default(), arguments)?
+            }
         };
         let (info, signature) = (&self.functions.info[function], self.signature(function));
         let parameters = SmallVec::<[TypeId; 8]>::from_slice(&signature.parameters);
         let (this, parameters) = parameters.split_at(has_this.into());
-        let has_enough = arguments.len() >= parameters.len() || matches!(info.defaults.get(arguments.len()), Some(Some(_)));
-        if info.failure.is_some() || !has_enough || arguments.len() > parameters.len() && !signature.is_variadic {
+        let has_enough = arguments.len() >= parameters.len()
+            || matches!(info.defaults.get(arguments.len()), Some(Some(_)));
+        if info.failure.is_some()
+            || !has_enough
+            || arguments.len() > parameters.len() && !signature.is_variadic
+        {
             return None;
         }
         let mut ranks = SmallVec::new();
@@ -157,11 +176,16 @@ impl Checker<'_> {
         match (&x.instance, &y.instance) {
             (None, Some(_)) => return true,
             (Some(_), None) => return false,
-            (&Some((set, i, _)), &Some((other, j, _))) => match (self.is_as_specialized((set, i), (other, j)), self.is_as_specialized((other, j), (set, i))) {
+            (&Some((set, i, _)), &Some((other, j, _))) => match (
+                self.is_as_specialized((set, i), (other, j)),
+                self.is_as_specialized((other, j), (set, i)),
+            ) {
                 (true, false) => return true,
                 (false, true) => return false,
                 // These declare one template, and either leads to its definition.
-                _ if set == other && self.signature(a.function) == self.signature(b.function) => return i < j,
+                _ if set == other && self.signature(a.function) == self.signature(b.function) => {
+                    return i < j;
+                }
                 _ => {}
             },
             (None, None) => {}
@@ -172,8 +196,14 @@ impl Checker<'_> {
     }
 
     /// The functions that a name stands for outside a call, where a template may have a type to fit.
-    pub fn named_functions(&mut self, set: OverloadsId, segment: Segment, ty: Option<TypeId>) -> Vec<FunctionId> {
+    pub fn named_functions(
+        &mut self,
+        set: OverloadsId,
+        segment: Segment,
+        ty: Option<TypeId>,
+    ) -> Vec<FunctionId> {
         let explicit = segment.args.map(|list| self.template_arguments(list));
+        let candidates = self.candidates(&[set]);
         let instance = |candidate| match (candidate, &explicit) {
             (Candidate::Function(function), None) => Some(function),
             (Candidate::Function(_), _) | (_, Some(None)) => None,
@@ -182,11 +212,12 @@ impl Checker<'_> {
                 self.deduce_from_type(set, index, explicit.unwrap_or_default(), ty)
             }
         };
-        let candidates = self.candidates(&[set]);
         let mut functions: Vec<_> = candidates.into_iter().filter_map(instance).collect();
         if functions.len() > 1 {
             // A template that is declared and later defined gives the same function twice.
-            functions.dedup_by_key(|&mut function| (self.program.functions[function].ty, self.functions.info[function].instance.is_some()));
+            functions.dedup_by_key(|&mut function| {
+                (self.program.functions[function].ty, self.functions.info[function].instance.is_some())
+            });
             functions.retain(|&function| self.functions.info[function].failure.is_none());
         }
         functions
@@ -211,8 +242,10 @@ impl Checker<'_> {
                 Type::Enum(id, _) => scopes.push((self.enums[id].scope, None)),
                 Type::Record(record) => {
                     self.complete_class(record);
-                    let classes = std::iter::once(record).chain(self.classes[record].bases.iter().map(|&(base, _)| base));
-                    scopes.extend(classes.map(|class| (self.classes[class].home, self.classes[class].friends)));
+                    let classes = std::iter::once(record)
+                        .chain(self.classes[record].bases.iter().map(|&(base, _)| base));
+                    scopes
+                        .extend(classes.map(|class| (self.classes[class].home, self.classes[class].friends)));
                 }
                 _ => {}
             }
@@ -232,9 +265,18 @@ impl Checker<'_> {
     }
 
     /// Applies an overloaded operator, unless none fits and the built-in one is left to try.
-    pub fn overloaded_operator(&mut self, spelling: &str, arguments: Vec<Source>, span: Span) -> Option<Operand> {
-        let operands: SmallVec<[Operand; 2]> =
-            arguments.iter().filter_map(|argument| if let Source::Operand(operand) = *argument { Some(operand) } else { None }).collect();
+    pub fn overloaded_operator(
+        &mut self,
+        spelling: &str,
+        arguments: Vec<Source>,
+        span: Span,
+    ) -> Option<Operand> {
+        let operands: SmallVec<[Operand; 2]> = arguments
+            .iter()
+            .filter_map(
+                |argument| if let Source::Operand(operand) = *argument { Some(operand) } else { None },
+            )
+            .collect();
         if operands.iter().any(|operand| operand.ty.is_error()) {
             return Some(self.error_operand(span));
         }
@@ -248,24 +290,37 @@ impl Checker<'_> {
             // The members of the class that this code is in are no candidates.
             let namespace = self.scopes.chain(self.context.scope).last().unwrap_or(self.context.scope);
             for scope in [self.context.scope, namespace] {
-                let set = overloads(self.quietly(|this| this.in_scope(scope, |this| this.find(name, Space::Ordinary))));
+                let set = overloads(
+                    self.quietly(|this| this.in_scope(scope, |this| this.find(name, Space::Ordinary))),
+                );
                 let first = set.and_then(|set| self.functions.sets[set].declarations.first());
                 sets.extend(set.filter(|_| first.is_none_or(|first| self.class_of(first).is_none())));
             }
             sets.extend(self.associated_functions(name, &arguments));
         }
-        let call = Call { segment: Segment { ident: Ident { name, span }, args: None }, form: Form::Operator, arguments, span };
+        let call = Call {
+            segment: Segment { ident: Ident { name, span }, args: None },
+            form: Form::Operator,
+            arguments,
+            span,
+        };
         let candidates = self.candidates(&sets);
         let resolution = self.resolve(&candidates, None, &call);
         // Where the operands convert to scalars, the built-in operator beats making a class of one of them.
         let has_built_in = |this: &mut Self| {
             let is_assignment = spelling.ends_with('=') && !matches!(spelling, "==" | "!=" | "<=" | ">=");
             !(is_assignment && this.types().record(operands[0].ty).is_some())
-                && operands.iter().all(|&operand| this.types().record(operand.ty).is_none() || this.scalar_conversion(operand).is_some())
+                && operands.iter().all(|&operand| {
+                    this.types().record(operand.ty).is_none() || this.scalar_conversion(operand).is_some()
+                })
         };
         match resolution {
             Resolution::NoMatch => None,
-            Resolution::Best(best) if best.ranks.iter().any(|rank| rank.level == Level::User) && has_built_in(self) => None,
+            Resolution::Best(best)
+                if best.ranks.iter().any(|rank| rank.level == Level::User) && has_built_in(self) =>
+            {
+                None
+            }
             Resolution::Best(best) => Some(self.call_function(best.function, call)),
             Resolution::Ambiguous(..) if has_built_in(self) => None,
             Resolution::Ambiguous(a, b) => {
@@ -282,14 +337,18 @@ impl Checker<'_> {
             Source::Overloads(_, segment) => self.text(segment.ident.name).to_owned(),
             _ => "{…}".to_owned(),
         };
-        let arguments: Vec<_> = call.arguments.iter().skip((call.form == Form::Method).into()).map(describe).collect();
+        let arguments: Vec<_> =
+            call.arguments.iter().skip((call.form == Form::Method).into()).map(describe).collect();
         format!("{name}({})", arguments.join(", "))
     }
 
     pub fn report_ambiguity(&mut self, call: &Call, rivals: [FunctionId; 2]) {
-        let message = format!("the call `{}` is ambiguous", self.describe(call, self.text(call.segment.ident.name)));
+        let message =
+            format!("the call `{}` is ambiguous", self.describe(call, self.text(call.segment.ident.name)));
         let error = Diagnostic::error(codes::AMBIGUOUS_CALL, call.span, message);
-        let error = rivals.into_iter().fold(error, |error, rival| self.with_candidate(error, Candidate::Function(rival)));
+        let error = rivals
+            .into_iter()
+            .fold(error, |error, rival| self.with_candidate(error, Candidate::Function(rival)));
         self.report(error);
     }
 
@@ -299,15 +358,21 @@ impl Checker<'_> {
             Candidate::Template(..) => None,
         };
         // Nothing else can be meant, so what is wrong with these declarations is the real cause.
-        if let Some(failures @ [_, ..]) = candidates.iter().map(failure).collect::<Option<Vec<_>>>().as_deref() {
+        if let Some(failures @ [_, ..]) =
+            candidates.iter().map(failure).collect::<Option<Vec<_>>>().as_deref()
+        {
             return failures.iter().for_each(|&failure| self.replay(Some(failure)));
         }
         if self.templates.is_exhausted {
             return;
         }
-        let message = format!("no function matches the call `{}`", self.describe(call, self.text(call.segment.ident.name)));
+        let message = format!(
+            "no function matches the call `{}`",
+            self.describe(call, self.text(call.segment.ident.name))
+        );
         let error = Diagnostic::error(codes::NO_MATCHING_FUNCTION, call.span, message);
-        let error = candidates.iter().take(6).fold(error, |error, &candidate| self.with_candidate(error, candidate));
+        let error =
+            candidates.iter().take(6).fold(error, |error, &candidate| self.with_candidate(error, candidate));
         self.report(error);
     }
 
@@ -315,9 +380,10 @@ impl Checker<'_> {
         let declaration = self.declaration_of(candidate);
         match (candidate, self.is_built_in(declaration.scope)) {
             (_, false) => error.with_label(declaration.ident.span, "a candidate"),
-            (Candidate::Function(function), true) => {
-                error.with_note(format!("a built-in candidate is `{}`", self.show(self.program.functions[function].ty)))
-            }
+            (Candidate::Function(function), true) => error.with_note(format!(
+                "a built-in candidate is `{}`",
+                self.show(self.program.functions[function].ty)
+            )),
             (Candidate::Template(..), true) => error,
         }
     }

@@ -27,13 +27,16 @@ pub(crate) struct Traits {
 impl Checker<'_> {
     pub fn traits(&mut self, ty: TypeId) -> Traits {
         let record = self.types().record(self.types().innermost(ty)).filter(|_| self.is_cxx);
-        let Some(record) = record.filter(|&record| self.types()[record].layout.is_some()) else { return Traits::default() };
+        let Some(record) = record.filter(|&record| self.types()[record].layout.is_some()) else {
+            return Traits::default();
+        };
         if let Some(traits) = self.classes[record].traits {
             return traits;
         }
         let assignment = self.operator_name("=");
         let mut traits = Traits {
-            needs_construction: !self.constructors(record).is_empty() && !self.classes[record].has_defaulted_constructor
+            needs_construction: !self.constructors(record).is_empty()
+                && !self.classes[record].has_defaulted_constructor
                 || self.classes[record].defaults.iter().any(Option::is_some),
             has_custom_copy: self.copies_itself(record, Symbol::CONSTRUCTOR),
             has_custom_assignment: self.copies_itself(record, assignment),
@@ -56,7 +59,9 @@ impl Checker<'_> {
 
     fn own_functions(&mut self, record: RecordId, name: Symbol) -> Vec<Candidate> {
         self.complete_class(record);
-        let set = overloads(self.classes[record].scope.and_then(|scope| self.find_in(scope, name, Space::Ordinary)));
+        let set = overloads(
+            self.classes[record].scope.and_then(|scope| self.find_in(scope, name, Space::Ordinary)),
+        );
         self.candidates(set.as_slice())
     }
 
@@ -69,19 +74,32 @@ impl Checker<'_> {
         self.own_functions(record, name).into_iter().any(|candidate| {
             let Candidate::Function(function) = candidate else { return false };
             let declaration = self.declaration_of(candidate);
-            let takes_own = |&[_, ty]: &[TypeId; 2]| self.types().record(self.types().without_reference(ty)) == Some(record);
+            let takes_own = |&[_, ty]: &[TypeId; 2]| {
+                self.types().record(self.types().without_reference(ty)) == Some(record)
+            };
             self.signature(function).parameters[..].try_into().is_ok_and(takes_own)
-                && (declaration.is(Specifiers::DEVICE | Specifiers::CONSTEXPR) || matches!(declaration.declarator.init, Initializer::Deleted))
+                && (declaration.is(Specifiers::DEVICE | Specifiers::CONSTEXPR)
+                    || matches!(declaration.declarator.init, Initializer::Deleted))
         })
     }
 
     /// A destructor that a kernel runs, and that does something.
     fn destructor(&mut self, record: RecordId) -> Option<FunctionId> {
-        let &[candidate @ Candidate::Function(function)] = &self.own_functions(record, Symbol::DESTRUCTOR)[..] else { return None };
+        let &[candidate @ Candidate::Function(function)] =
+            &self.own_functions(record, Symbol::DESTRUCTOR)[..]
+        else {
+            return None;
+        };
         let declaration = self.declaration_of(candidate);
-        let (Initializer::Body(body), true) = (declaration.declarator.init, declaration.is(Specifiers::DEVICE)) else { return None };
+        let (Initializer::Body(body), true) =
+            (declaration.declarator.init, declaration.is(Specifiers::DEVICE))
+        else {
+            return None;
+        };
         let mut block = None;
-        self.definitely(|this| block = Some(this.parse(|unit, diagnostics| unit.parse_body(body, diagnostics)).block));
+        self.definitely(|this| {
+            block = Some(this.parse(|unit, diagnostics| unit.parse_body(body, diagnostics)).block)
+        });
         (!matches!(self.node(block?).kind, ast::StmtKind::Block(list) if list.is_empty())).then_some(function)
     }
 
@@ -94,20 +112,34 @@ impl Checker<'_> {
     }
 
     /// Initialises a class from arguments; `is_direct` allows an `explicit` constructor.
-    pub fn construct(&mut self, place: ExprId, arguments: Vec<Source>, is_direct: bool, steps: &mut Vec<ExprId>) {
+    pub fn construct(
+        &mut self,
+        place: ExprId,
+        arguments: Vec<Source>,
+        is_direct: bool,
+        steps: &mut Vec<ExprId>,
+    ) {
         let (ty, span) = (self.type_of(place).unqualified(), self.span_of(place));
         let Some(record) = self.types().record(ty) else { return };
         if let [Source::Operand(only)] = arguments[..] {
             match self.as_base(only, ty) {
                 _ if only.ty.is_error() => return steps.push(only.expr),
-                Some(object) if object.category == Category::Value => return self.adopt(place, object.expr, steps),
-                Some(object) if !self.copies_itself(record, Symbol::CONSTRUCTOR) => return self.copy_members(place, object, steps),
+                Some(object) if object.category == Category::Value => {
+                    return self.adopt(place, object.expr, steps);
+                }
+                Some(object) if !self.copies_itself(record, Symbol::CONSTRUCTOR) => {
+                    return self.copy_members(place, object, steps);
+                }
                 _ => {}
             }
         }
-        let ident = Ident { name: self.classes[record].ident.map_or(Symbol::CONSTRUCTOR, |tag| tag.name), span };
+        let ident =
+            Ident { name: self.classes[record].ident.map_or(Symbol::CONSTRUCTOR, |tag| tag.name), span };
         let form = Form::Constructor { allows_explicit: is_direct, allows_user: is_direct };
-        let (candidates, mut call) = (self.constructors(record), Call { segment: Segment { ident, args: None }, form, arguments, span });
+        let (candidates, mut call) = (
+            self.constructors(record),
+            Call { segment: Segment { ident, args: None }, form, arguments, span },
+        );
         match (self.resolve(&candidates, None, &call), &call.arguments[..]) {
             (Resolution::Best(best), _) => {
                 let this = self.program.types.pointer_to(ty);
@@ -115,13 +147,20 @@ impl Checker<'_> {
                 call.arguments.insert(0, Source::Operand(self.rvalue(this)));
                 steps.push(self.direct_call(best.function, call.arguments, span).expr);
             }
-            (_, arguments) if arguments.iter().any(|argument| matches!(argument, Source::Operand(o) if o.ty.is_error())) => {}
-            (_, &[Source::Operand(only)]) if let Some(converted) = self.convert_class(only, ty, is_direct) => {
+            (_, arguments)
+                if arguments
+                    .iter()
+                    .any(|argument| matches!(argument, Source::Operand(o) if o.ty.is_error())) => {}
+            (_, &[Source::Operand(only)])
+                if let Some(converted) = self.convert_class(only, ty, is_direct) =>
+            {
                 self.construct(place, vec![Source::Operand(converted)], false, steps);
             }
             (Resolution::Ambiguous(a, b), _) => self.report_ambiguity(&call, [a, b]),
             (_, &[list @ Source::List(_)]) if candidates.is_empty() => self.initialize(place, list, steps),
-            (_, &[Source::Operand(only)]) if !is_direct || candidates.is_empty() => drop(self.report_mismatch(only, ty)),
+            (_, &[Source::Operand(only)]) if !is_direct || candidates.is_empty() => {
+                drop(self.report_mismatch(only, ty))
+            }
             (Resolution::NoMatch, _) => self.report_no_match(&candidates, &call),
         }
     }
@@ -155,7 +194,8 @@ impl Checker<'_> {
     /// `target = source`, for a class.
     pub fn assign_class(&mut self, target: Operand, source: Source, span: Span) -> Operand {
         let (record, name) = (self.types().record(target.ty), self.operator_name("="));
-        let is_copy = matches!(source, Source::Operand(operand) if self.derives(operand.ty, target.ty).is_some());
+        let is_copy =
+            matches!(source, Source::Operand(operand) if self.derives(operand.ty, target.ty).is_some());
         if let Some(record) = record
             && !self.own_functions(record, name).is_empty()
             && (!is_copy || self.copies_itself(record, name))
@@ -163,8 +203,11 @@ impl Checker<'_> {
         {
             return result;
         }
-        let Some(mut place) = self.writable(Operand { category: Category::Lvalue, ..target }, span) else { return self.error_operand(span) };
-        let same = if let Source::Operand(operand) = source { self.as_base(operand, target.ty) } else { None };
+        let Some(mut place) = self.writable(Operand { category: Category::Lvalue, ..target }, span) else {
+            return self.error_operand(span);
+        };
+        let same =
+            if let Source::Operand(operand) = source { self.as_base(operand, target.ty) } else { None };
         let from = same.unwrap_or_else(|| {
             let value = self.coerce(source, target.ty, span);
             self.rvalue(value)
@@ -205,13 +248,21 @@ impl Checker<'_> {
     }
 
     /// Visits the matching parts of two aggregates of one type.
-    fn each_pair(&mut self, place: ExprId, from: Operand, steps: &mut Vec<ExprId>, visit: &mut dyn FnMut(&mut Self, ExprId, Operand, &mut Vec<ExprId>)) {
+    fn each_pair(
+        &mut self,
+        place: ExprId,
+        from: Operand,
+        steps: &mut Vec<ExprId>,
+        visit: &mut dyn FnMut(&mut Self, ExprId, Operand, &mut Vec<ExprId>),
+    ) {
         let (source, span) = (self.pin(from.expr, steps), self.span_of(place));
         match (self.types().array(from.ty), self.types().record(from.ty)) {
-            (Some((_, Length::Fixed(length))), _) => self.each_index(0..length, span, steps, |this, index, steps| {
-                let (to, from) = (this.element(place, index), this.element(source, index));
-                visit(this, to, this.lvalue(from), steps);
-            }),
+            (Some((_, Length::Fixed(length))), _) => {
+                self.each_index(0..length, span, steps, |this, index, steps| {
+                    let (to, from) = (this.element(place, index), this.element(source, index));
+                    visit(this, to, this.lvalue(from), steps);
+                })
+            }
             (_, Some(record)) => {
                 for field in self.types()[record].fields.clone() {
                     let (to, from) = (self.field(place, field, span), self.field(source, field, span));
@@ -229,7 +280,13 @@ impl Checker<'_> {
     }
 
     /// A loop over some indices, as one step.
-    fn each_index(&mut self, range: Range<u64>, span: Span, steps: &mut Vec<ExprId>, fill: impl FnOnce(&mut Self, ExprId, &mut Vec<ExprId>)) {
+    fn each_index(
+        &mut self,
+        range: Range<u64>,
+        span: Span,
+        steps: &mut Vec<ExprId>,
+        fill: impl FnOnce(&mut Self, ExprId, &mut Vec<ExprId>),
+    ) {
         if range.is_empty() {
             return;
         }
@@ -238,7 +295,16 @@ impl Checker<'_> {
         with_stack(|| fill(self, index, &mut inner));
         self.emit(inner, &mut body);
         let (body, condition, step) = (self.block(body), Some(condition), Some(step));
-        let repeat = Loop { span, condition, tests_first: true, step, body, vouched: None, privatized: Vec::new(), unroll: None };
+        let repeat = Loop {
+            span,
+            condition,
+            tests_first: true,
+            step,
+            body,
+            vouched: None,
+            privatized: Vec::new(),
+            unroll: None,
+        };
         let (repeat, nothing) = (self.stmt(Stmt::Loop(Box::new(repeat))), self.nothing(span));
         steps.push(self.expr(ExprKind::Statement(repeat, nothing), TypeId::VOID, span));
     }
@@ -253,13 +319,17 @@ impl Checker<'_> {
             _ if !self.traits(ty).needs_construction => {}
             (Some((_, Length::Fixed(length))), _) => self.default_parts(place, 0..length, steps),
             (_, Some(_)) if self.has_own_default(ty) => self.construct(place, Vec::new(), true, steps),
-            (_, Some(record)) => self.default_parts(place, 0..self.types()[record].fields.len() as u64, steps),
+            (_, Some(record)) => {
+                self.default_parts(place, 0..self.types()[record].fields.len() as u64, steps)
+            }
             _ => {}
         }
     }
 
     fn has_own_default(&mut self, ty: TypeId) -> bool {
-        self.types().record(ty).is_some_and(|record| !self.is_plain_aggregate(ty) && !self.classes[record].has_defaulted_constructor)
+        self.types().record(ty).is_some_and(|record| {
+            !self.is_plain_aggregate(ty) && !self.classes[record].has_defaulted_constructor
+        })
     }
 
     /// `T()` and `T{}`.
@@ -287,7 +357,9 @@ impl Checker<'_> {
                     let this = self.program.types.pointer_to(this);
                     let this = self.expr(ExprKind::AddressOf(place), this, span);
                     let outer = self.context.this.replace(this);
-                    self.nested(span, |this| this.in_scope(scope, |this| this.initialize(part, Source::Unchecked(value), steps)));
+                    self.nested(span, |this| {
+                        this.in_scope(scope, |this| this.initialize(part, Source::Unchecked(value), steps))
+                    });
                     self.context.this = outer;
                 }
                 _ if self.types()[record].is_union => {}
@@ -297,7 +369,12 @@ impl Checker<'_> {
     }
 
     /// What a constructor does before its body: the bases and fields, in order of declaration.
-    pub fn initialize_members(&mut self, class: RecordId, list: ast::List<ast::MemberInit>, span: Span) -> Vec<ExprId> {
+    pub fn initialize_members(
+        &mut self,
+        class: RecordId,
+        list: ast::List<ast::MemberInit>,
+        span: Span,
+    ) -> Vec<ExprId> {
         let (mut steps, mut given) = (Vec::new(), Vec::new());
         let Some(this) = self.context.this else { return steps };
         let object = self.deref(this, span);
@@ -305,18 +382,29 @@ impl Checker<'_> {
         for ast::MemberInit { name, init } in self.nodes(list) {
             let ident = self.last_segment(name).ident;
             // A parameter does not hide the member that it initialises.
-            let member = self.find_member(class, ident.name, Space::Ordinary).filter(|entity| matches!(entity, Entity::Field(..)));
+            let member = self
+                .find_member(class, ident.name, Space::Ordinary)
+                .filter(|entity| matches!(entity, Entity::Field(..)));
             match member.unwrap_or_else(|| self.lookup_path(name)) {
                 Entity::Type(ty) if self.types().record(ty) == Some(class) => {
                     self.initialize(object, init.into(), &mut steps);
                     return steps;
                 }
-                Entity::Type(ty) if let Some(base) = fields.iter().position(|field| field.name.is_none() && field.ty == ty.unqualified()) => {
+                Entity::Type(ty)
+                    if let Some(base) = fields
+                        .iter()
+                        .position(|field| field.name.is_none() && field.ty == ty.unqualified()) =>
+                {
                     given.push((base, self.field(object, fields[base], ident.span), init));
                 }
                 Entity::Field(record, index) if record == class => {
                     let path = self.field_path(record, index, ident.name);
-                    given.push((index as usize, path.into_iter().fold(object, |place, (_, field)| self.field(place, field, ident.span)), init));
+                    given.push((
+                        index as usize,
+                        path.into_iter()
+                            .fold(object, |place, (_, field)| self.field(place, field, ident.span)),
+                        init,
+                    ));
                 }
                 entity => self.report_wrong_kind(entity, ident, "a field or a direct base"),
             }
@@ -336,17 +424,21 @@ impl Checker<'_> {
         let (ty, span, mut steps) = (self.type_of(place), self.span_of(place), Vec::new());
         match (self.types().array(ty), self.types().record(ty)) {
             _ if !self.traits(ty).has_destructor => return None,
-            (Some((_, Length::Fixed(length))), _) => self.each_index(0..length, span, &mut steps, |this, index, steps| {
-                let last = this.int(length - 1, TypeId::LONG, span);
-                let index = this.binary(crate::BinaryOp::Subtract, last, index, span);
-                let element = this.element(place, index);
-                steps.extend(this.destruction(element));
-            }),
+            (Some((_, Length::Fixed(length))), _) => {
+                self.each_index(0..length, span, &mut steps, |this, index, steps| {
+                    let last = this.int(length - 1, TypeId::LONG, span);
+                    let index = this.binary(crate::BinaryOp::Subtract, last, index, span);
+                    let element = this.element(place, index);
+                    steps.extend(this.destruction(element));
+                })
+            }
             (_, Some(record)) => {
                 if let Some(destructor) = self.destructor(record) {
                     let this = self.program.types.pointer_to(ty.unqualified());
                     let this = self.expr(ExprKind::AddressOf(place), this, span);
-                    steps.push(self.direct_call(destructor, vec![Source::Operand(self.rvalue(this))], span).expr);
+                    steps.push(
+                        self.direct_call(destructor, vec![Source::Operand(self.rvalue(this))], span).expr,
+                    );
                 }
                 for field in self.member_fields(record).into_iter().rev() {
                     let member = self.field(place, field, span);

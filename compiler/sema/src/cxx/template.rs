@@ -44,7 +44,9 @@ impl Argument {
 
 /// The arguments, with the elements of each pack in its place.
 pub(crate) fn flatten(arguments: &[Argument]) -> Vec<Argument> {
-    let elements = |argument| if let &Argument::Pack(ref pack) = argument { &pack[..] } else { std::slice::from_ref(argument) };
+    let elements = |argument| {
+        if let &Argument::Pack(ref pack) = argument { &pack[..] } else { std::slice::from_ref(argument) }
+    };
     arguments.iter().flat_map(elements).cloned().collect()
 }
 
@@ -111,7 +113,11 @@ impl Checker<'_> {
         let home = self.declared_in(name).unwrap_or(scope);
         match (self.scopes.get(home, ident.name, space), args) {
             (Some((Entity::Template(template), _)), _) => self.templates.all[template].patterns.push(pattern),
-            (_, Some(_)) => self.error(codes::TEMPLATE_ARGUMENTS, ident.span, format!("`{}` is not a template", self.text(ident.name))),
+            (_, Some(_)) => self.error(
+                codes::TEMPLATE_ARGUMENTS,
+                ident.span,
+                format!("`{}` is not a template", self.text(ident.name)),
+            ),
             (_, None) => {
                 let template = self.templates.all.push(Template { ident, patterns: vec![pattern] });
                 self.define(ident, space, Entity::Template(template));
@@ -146,7 +152,9 @@ impl Checker<'_> {
         let mut arguments = Vec::with_capacity(list.len());
         for written in self.nodes(list) {
             match self.expansion_of(written) {
-                Some((pattern, span)) => arguments.extend(self.expand(span, |this| this.template_argument(pattern))),
+                Some((pattern, span)) => {
+                    arguments.extend(self.expand(span, |this| this.template_argument(pattern)))
+                }
                 None => arguments.push(self.template_argument(written)),
             }
         }
@@ -156,8 +164,12 @@ impl Checker<'_> {
     /// The pattern of an argument that ends in `...`.
     pub fn expansion_of(&self, written: TemplateArg) -> Option<(TemplateArg, Span)> {
         match written {
-            TemplateArg::Type(ty) if let TypeKind::PackExpansion(pattern) = self.node(ty).kind => Some((TemplateArg::Type(pattern), self.node(ty).span)),
-            TemplateArg::Expr(expr) if let ast::ExprKind::PackExpansion(pattern) = self.node(expr).kind => Some((TemplateArg::Expr(pattern), self.node(expr).span)),
+            TemplateArg::Type(ty) if let TypeKind::PackExpansion(pattern) = self.node(ty).kind => {
+                Some((TemplateArg::Type(pattern), self.node(ty).span))
+            }
+            TemplateArg::Expr(expr) if let ast::ExprKind::PackExpansion(pattern) = self.node(expr).kind => {
+                Some((TemplateArg::Expr(pattern), self.node(expr).span))
+            }
             _ => None,
         }
     }
@@ -166,11 +178,17 @@ impl Checker<'_> {
         // The parser cannot always tell what a name is, so one is looked up whichever way it came.
         let (entity, segment) = match written {
             TemplateArg::Type(ty) => match self.node(ty) {
-                ast::Type { kind: TypeKind::Named(path), qualifiers, .. } if qualifiers.is_empty() => (self.lookup_path(path), self.last_segment(path)),
-                _ => return Some(self.resolve_type_here(ty).0).filter(|ty| !ty.is_error()).map(Argument::Type),
+                ast::Type { kind: TypeKind::Named(path), qualifiers, .. } if qualifiers.is_empty() => {
+                    (self.lookup_path(path), self.last_segment(path))
+                }
+                _ => {
+                    return Some(self.resolve_type_here(ty).0).filter(|ty| !ty.is_error()).map(Argument::Type);
+                }
             },
             TemplateArg::Expr(expr) => match self.node(expr) {
-                ast::Expr { kind: ast::ExprKind::Path(path), .. } => (self.lookup_path(path), self.last_segment(path)),
+                ast::Expr { kind: ast::ExprKind::Path(path), .. } => {
+                    (self.lookup_path(path), self.last_segment(path))
+                }
                 ast::Expr { kind: ast::ExprKind::Name(name), span } => {
                     let ident = Ident { name, span };
                     (self.lookup(None, ident), Segment { ident, args: None })
@@ -207,9 +225,15 @@ impl Checker<'_> {
     }
 
     /// Gives flat arguments to parameters in order; a pack takes all that are left. `None` if some are over.
-    pub fn distribute_arguments(&self, parameters: Parameters, mut arguments: &[Argument]) -> Option<Vec<Option<Argument>>> {
+    pub fn distribute_arguments(
+        &self,
+        parameters: Parameters,
+        mut arguments: &[Argument],
+    ) -> Option<Vec<Option<Argument>>> {
         let mut take = |parameter: &TemplateParam| match parameter.is_pack {
-            true => Some(std::mem::take(&mut arguments)).filter(|rest| !rest.is_empty()).map(|rest| Argument::Pack(rest.into())),
+            true => Some(std::mem::take(&mut arguments))
+                .filter(|rest| !rest.is_empty())
+                .map(|rest| Argument::Pack(rest.into())),
             false => arguments.split_off_first().cloned(),
         };
         let given = self.unit.ast[parameters].iter().map(&mut take).collect();
@@ -218,7 +242,13 @@ impl Checker<'_> {
 
     /// Opens a scope in `outer` that binds each parameter to its argument, or else to its default. Returns
     /// the scope, and the arguments as converted.
-    pub fn bind_arguments(&mut self, outer: ScopeId, parameters: Parameters, given: Vec<Option<Argument>>, span: Span) -> Option<(ScopeId, Vec<Argument>)> {
+    pub fn bind_arguments(
+        &mut self,
+        outer: ScopeId,
+        parameters: Parameters,
+        given: Vec<Option<Argument>>,
+        span: Span,
+    ) -> Option<(ScopeId, Vec<Argument>)> {
         let (scope, parameters) = (self.scopes.open(outer, ScopeKind::Template), self.nodes(parameters));
         let arguments = self.elsewhere(scope, |this| {
             let bind = |(index, (parameter, given)): (usize, (TemplateParam, Option<Argument>))| {
@@ -227,7 +257,11 @@ impl Checker<'_> {
                     (None, _) if parameter.is_pack => Argument::Pack(Rc::new([])),
                     (None, Some(default)) => this.nested(span, |this| this.template_argument(default))??,
                     (None, None) => {
-                        this.error(codes::TEMPLATE_ARGUMENTS, span, format!("template argument {} is missing", index + 1));
+                        this.error(
+                            codes::TEMPLATE_ARGUMENTS,
+                            span,
+                            format!("template argument {} is missing", index + 1),
+                        );
                         return None;
                     }
                 };
@@ -243,24 +277,47 @@ impl Checker<'_> {
         Some((scope, arguments))
     }
 
-    fn convert_argument(&mut self, argument: Argument, kind: TemplateParamKind, span: Span) -> Option<Argument> {
+    fn convert_argument(
+        &mut self,
+        argument: Argument,
+        kind: TemplateParamKind,
+        span: Span,
+    ) -> Option<Argument> {
         let wanted = match (kind, &argument) {
             (_, Argument::Pack(elements)) => {
-                return elements.iter().map(|element| self.convert_argument(element.clone(), kind, span)).collect::<Option<_>>().map(Argument::Pack);
+                return elements
+                    .iter()
+                    .map(|element| self.convert_argument(element.clone(), kind, span))
+                    .collect::<Option<_>>()
+                    .map(Argument::Pack);
             }
-            (TemplateParamKind::Type, Argument::Type(_)) | (TemplateParamKind::Template, Argument::Template(_)) => return Some(argument),
-            (TemplateParamKind::Value(ty), Argument::Int(..) | Argument::Function(_)) if self.has_auto(ty) => return Some(argument),
+            (TemplateParamKind::Type, Argument::Type(_))
+            | (TemplateParamKind::Template, Argument::Template(_)) => return Some(argument),
+            (TemplateParamKind::Value(ty), Argument::Int(..) | Argument::Function(_))
+                if self.has_auto(ty) =>
+            {
+                return Some(argument);
+            }
             (TemplateParamKind::Value(ty), _) => {
                 let ty = self.resolve_type(ty);
                 let ty = self.program.types.decay(self.types().without_reference(ty));
                 let converted = match argument {
                     _ if ty.is_error() => return None,
-                    Argument::Int(value, _) if ty == TypeId::BOOL => Some(Argument::Int((value != 0).into(), ty)),
+                    Argument::Int(value, _) if ty == TypeId::BOOL => {
+                        Some(Argument::Int((value != 0).into(), ty))
+                    }
                     Argument::Int(0, _) if self.types().target(ty).is_some() => Some(Argument::Int(0, ty)),
-                    Argument::Int(value, _) => self.types().integer(ty).filter(|kind| kind.holds(value)).map(|_| Argument::Int(value, ty)),
-                    Argument::Function(function) => (self.types().target(ty) == Some(self.program.functions[function].ty)).then_some(argument),
+                    Argument::Int(value, _) => self
+                        .types()
+                        .integer(ty)
+                        .filter(|kind| kind.holds(value))
+                        .map(|_| Argument::Int(value, ty)),
+                    Argument::Function(function) => (self.types().target(ty)
+                        == Some(self.program.functions[function].ty))
+                    .then_some(argument),
                     Argument::Overloads(set) => {
-                        let segment = Segment { ident: Ident { name: kc_syntax::Symbol::EMPTY, span }, args: None };
+                        let segment =
+                            Segment { ident: Ident { name: kc_syntax::Symbol::EMPTY, span }, args: None };
                         self.pick_overload(set, segment, ty).map(Argument::Function)
                     }
                     _ => None,
@@ -273,7 +330,11 @@ impl Checker<'_> {
             (TemplateParamKind::Type, _) => "a type".to_owned(),
             (TemplateParamKind::Template, _) => "a template".to_owned(),
         };
-        self.error(codes::TEMPLATE_ARGUMENTS, span, format!("the template needs {wanted} where it is given something else"));
+        self.error(
+            codes::TEMPLATE_ARGUMENTS,
+            span,
+            format!("the template needs {wanted} where it is given something else"),
+        );
         None
     }
 

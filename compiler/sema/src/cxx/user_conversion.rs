@@ -14,7 +14,12 @@ use crate::{ExprId, FunctionId, Repr, TypeId};
 
 impl Checker<'_> {
     /// The constructor or the conversion function that makes a `to` of an operand.
-    pub fn user_conversion(&mut self, operand: Operand, to: TypeId, is_explicit: bool) -> Option<(FunctionId, Rank)> {
+    pub fn user_conversion(
+        &mut self,
+        operand: Operand,
+        to: TypeId,
+        is_explicit: bool,
+    ) -> Option<(FunctionId, Rank)> {
         if !self.is_cxx {
             return None;
         }
@@ -22,7 +27,11 @@ impl Checker<'_> {
             let (candidates, span) = (self.constructors(record), self.span_of(operand.expr));
             let segment = Segment { ident: Ident { name: Symbol::CONSTRUCTOR, span }, args: None };
             let form = Form::Constructor { allows_explicit: is_explicit, allows_user: false };
-            match self.resolve(&candidates, None, &Call { segment, form, arguments: vec![Source::Operand(operand)], span }) {
+            match self.resolve(
+                &candidates,
+                None,
+                &Call { segment, form, arguments: vec![Source::Operand(operand)], span },
+            ) {
                 Resolution::Best(best) => Some((best.function, Rank::new(Level::User, 0))),
                 _ => None,
             }
@@ -31,11 +40,21 @@ impl Checker<'_> {
     }
 
     /// The conversion functions that can be called on an operand, each with how well it fits the object.
-    fn conversions(&mut self, operand: Operand, to: Option<TypeId>, is_explicit: bool) -> Vec<(FunctionId, Rank)> {
+    fn conversions(
+        &mut self,
+        operand: Operand,
+        to: Option<TypeId>,
+        is_explicit: bool,
+    ) -> Vec<(FunctionId, Rank)> {
         let Some(record) = self.types().record(operand.ty).filter(|_| self.is_cxx) else { return Vec::new() };
         self.complete_class(record);
-        let classes: Vec<_> = std::iter::once(record).chain(self.classes[record].bases.iter().map(|&(base, _)| base)).collect();
-        let sets: Vec<_> = classes.into_iter().filter_map(|class| overloads(self.find_member(class, Symbol::CONVERSION, Space::Ordinary))).collect();
+        let classes: Vec<_> =
+            std::iter::once(record).chain(self.classes[record].bases.iter().map(|&(base, _)| base)).collect();
+        let sets: Vec<_> = classes
+            .into_iter()
+            .filter_map(|class| overloads(self.find_member(class, Symbol::CONVERSION, Space::Ordinary)))
+            .collect();
+        let candidates = self.candidates(&sets);
         let callable = |candidate| {
             let function = match candidate {
                 _ if !is_explicit && self.declaration_of(candidate).is(Specifiers::EXPLICIT) => return None,
@@ -43,13 +62,19 @@ impl Checker<'_> {
                 Candidate::Template(set, index) => self.deduce_conversion(set, index, to?)?,
             };
             let this = *self.signature(function).parameters.first()?;
-            self.rank_object(operand, this).filter(|_| self.functions.info[function].failure.is_none()).map(|rank| (function, rank))
+            self.rank_object(operand, this)
+                .filter(|_| self.functions.info[function].failure.is_none())
+                .map(|rank| (function, rank))
         };
-        let candidates = self.candidates(&sets);
         candidates.into_iter().filter_map(callable).collect()
     }
 
-    fn conversion_function(&mut self, operand: Operand, to: TypeId, is_explicit: bool) -> Option<(FunctionId, Rank)> {
+    fn conversion_function(
+        &mut self,
+        operand: Operand,
+        to: TypeId,
+        is_explicit: bool,
+    ) -> Option<(FunctionId, Rank)> {
         let span = self.span_of(operand.expr);
         let mut fitting = Vec::new();
         for (function, object) in self.conversions(operand, Some(to), is_explicit) {
@@ -58,11 +83,17 @@ impl Checker<'_> {
             self.program.exprs[stand_in].ty = ty;
             let result = self.result(stand_in, ty, span);
             // A class that converts to a pointer may still be tested, or cast to another pointer.
-            let is_cast = is_explicit && self.types().repr(ty) == Repr::Pointer && self.types().repr(to) == Repr::Pointer;
-            let rank = self.rank(Source::Operand(result), to, false).or(is_cast.then_some(Rank::new(Level::User, 0)));
+            let is_cast = is_explicit
+                && self.types().repr(ty) == Repr::Pointer
+                && self.types().repr(to) == Repr::Pointer;
+            let rank = self
+                .rank(Source::Operand(result), to, false)
+                .or(is_cast.then_some(Rank::new(Level::User, 0)));
             fitting.extend(rank.map(|rank| (function, object, rank)));
         }
-        let (function, _, rank) = fitting.into_iter().reduce(|a, b| if b.1.compare(a.1).then(b.2.compare(a.2)).is_lt() { b } else { a })?;
+        let (function, _, rank) = fitting
+            .into_iter()
+            .reduce(|a, b| if b.1.compare(a.1).then(b.2.compare(a.2)).is_lt() { b } else { a })?;
         Some((function, Rank::new(Level::User, rank.level as u8)))
     }
 
@@ -84,7 +115,9 @@ impl Checker<'_> {
         let mut conversions = self.conversions(operand, None, false);
         conversions.retain(|&(function, _)| self.types().is_scalar(result(self, function)));
         let is_float = |function| matches!(self.types().repr(result(self, function)), Repr::Float(_));
-        let best = conversions.into_iter().reduce(|a, b| if b.1.compare(a.1).then(is_float(a.0).cmp(&is_float(b.0))).is_lt() { b } else { a });
+        let best = conversions.into_iter().reduce(|a, b| {
+            if b.1.compare(a.1).then(is_float(a.0).cmp(&is_float(b.0))).is_lt() { b } else { a }
+        });
         best.map(|(function, _)| function)
     }
 

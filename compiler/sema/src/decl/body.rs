@@ -19,7 +19,11 @@ impl Checker<'_> {
             self.check_body(function, span);
             if self.functions.info[function].deduces_result && !self.templates.is_exhausted {
                 let name = &self.program.functions[function].name;
-                self.error(codes::CIRCULAR, span, format!("`{name}` is used before its result type is known"));
+                self.error(
+                    codes::CIRCULAR,
+                    span,
+                    format!("`{name}` is used before its result type is known"),
+                );
             }
         }
         if self.functions.info[function].progress == Progress::Unreached && !self.context.is_unevaluated {
@@ -56,16 +60,21 @@ impl Checker<'_> {
         }
         self.functions.info[function].progress = Progress::Started;
         let Some(definition) = self.find_definition(function) else { return };
-        let (name, required_at) = (self.program.functions[function].name.clone(), self.functions.info[function].required_at);
-        let (is_built_in, is_generic) = (self.is_built_in(definition.scope), self.scopes[definition.scope].is_generic);
+        let (name, required_at) =
+            (self.program.functions[function].name.clone(), self.functions.info[function].required_at);
+        let (is_built_in, is_generic) =
+            (self.is_built_in(definition.scope), self.scopes[definition.scope].is_generic);
         let diagnostics = self.definitely(|this| {
-            this.nested(span, |this| this.elsewhere(definition.scope, |this| this.define_function(function, &definition)));
+            this.nested(span, |this| {
+                this.elsewhere(definition.scope, |this| this.define_function(function, &definition))
+            });
         });
         for diagnostic in diagnostics.iter_mut().filter(|_| !required_at.is_none()) {
-            match diagnostic.labels.first_mut() {
-                Some(label) if is_built_in => label.span = required_at,
-                _ if is_generic && diagnostic.labels.len() < 5 => {
-                    *diagnostic = diagnostic.clone().with_label(required_at, format!("in `{name}`, needed here"));
+            match diagnostic.labels.len() {
+                1.. if is_built_in => diagnostic.labels[0].span = required_at,
+                ..5 if is_generic => {
+                    *diagnostic =
+                        diagnostic.clone().with_label(required_at, format!("in `{name}`, needed here"));
                 }
                 _ => {}
             }
@@ -74,9 +83,13 @@ impl Checker<'_> {
     }
 
     fn define_function(&mut self, function: FunctionId, definition: &Declaration) {
-        let TypeKind::Function { params, result, .. } = self.node(definition.declarator.ty).kind else { return };
+        let TypeKind::Function { params, result, .. } = self.node(definition.declarator.ty).kind else {
+            return;
+        };
         let source = match (definition.declarator.init, self.closure_of(function)) {
-            (Initializer::Body(body), _) => self.parse(|unit, diagnostics| unit.parse_body(body, diagnostics)),
+            (Initializer::Body(body), _) => {
+                self.parse(|unit, diagnostics| unit.parse_body(body, diagnostics))
+            }
             (_, Some(closure)) => {
                 let block = self.functions.closures[&closure].body;
                 ast::Body { member_inits: ast::List::EMPTY, block, has_errors: false }
@@ -97,7 +110,9 @@ impl Checker<'_> {
         let prologue = std::mem::take(&mut self.context.lengths);
 
         let mut stmts = Vec::new();
-        if let (Symbol::CONSTRUCTOR, Some(class)) = (definition.ident.name, self.functions.info[function].class) {
+        if let (Symbol::CONSTRUCTOR, Some(class)) =
+            (definition.ident.name, self.functions.info[function].class)
+        {
             let steps = self.initialize_members(class, source.member_inits, span);
             self.emit(steps, &mut stmts);
         }
@@ -106,7 +121,11 @@ impl Checker<'_> {
             let zero = self.int(0, TypeId::INT, span);
             stmts.push(self.stmt(Stmt::Return(Some(zero), span)));
         } else if !result_type.is_void() && !source.has_errors && self.frame().never_returns() {
-            let message = format!("`{}` never returns its `{}`", self.program.functions[function].name, self.show(result_type));
+            let message = format!(
+                "`{}` never returns its `{}`",
+                self.program.functions[function].name,
+                self.show(result_type)
+            );
             self.report(Diagnostic::warning(codes::RETURN_MISMATCH, span, message));
         }
         self.functions.info[function].deduces_result = false;
@@ -116,7 +135,11 @@ impl Checker<'_> {
     }
 
     fn declare_this(&mut self, function: FunctionId, span: Span) -> Option<Parameter> {
-        let declared = *self.signature(function).parameters.first().filter(|_| self.functions.info[function].has_this)?;
+        let declared = *self
+            .signature(function)
+            .parameters
+            .first()
+            .filter(|_| self.functions.info[function].has_this)?;
         let local = self.new_local(Some(Ident { name: Symbol::THIS, span }), declared, span);
         let place = self.local_place(local, span);
         let pointer = self.expr(ExprKind::Load(place), declared, span);

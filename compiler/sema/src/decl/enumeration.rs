@@ -33,10 +33,12 @@ impl Checker<'_> {
         let stated = node.underlying.map(|ty| self.resolve_type(ty)).or(node.scoped.then_some(TypeId::INT));
         let values = self.in_scope(inner, |this| this.enumerate(enumerators, stated));
         let is_packed = self.attributes(node.attributes).is_packed;
-        let kind = stated.and_then(|ty| self.types().integer(ty)).unwrap_or_else(|| self.fit(&values, is_packed));
+        let kind =
+            stated.and_then(|ty| self.types().integer(ty)).unwrap_or_else(|| self.fit(&values, is_packed));
         let mut ty = kind.ty();
         if self.is_cxx {
-            let name = tag.map(|tag| tag.name).or(alias).map_or("(unnamed enum)", |name| self.text(name)).to_owned();
+            let name =
+                tag.map(|tag| tag.name).or(alias).map_or("(unnamed enum)", |name| self.text(name)).to_owned();
             self.program.types.enum_names.push(name);
             let id = self.enums.push(Enumeration { scope: inner, is_scoped: node.scoped });
             ty = self.program.types.intern(Type::Enum(id, kind));

@@ -87,36 +87,47 @@ pub(crate) struct Functions {
 impl Checker<'_> {
     /// Adds a function or a function template to the set that its name has in `scope`.
     pub fn declare_function(&mut self, mut scope: ScopeId, declaration: Declaration) {
-        if let (true, ScopeKind::Class(record)) = (declaration.is(Specifiers::FRIEND), self.scopes[scope].kind) {
+        if let (true, ScopeKind::Class(record)) =
+            (declaration.is(Specifiers::FRIEND), self.scopes[scope].kind)
+        {
             if !declaration.has_initializer() {
                 return;
             }
-            let friends = self.classes[record].friends.unwrap_or_else(|| self.scopes.open(scope, ScopeKind::Block));
+            let friends =
+                self.classes[record].friends.unwrap_or_else(|| self.scopes.open(scope, ScopeKind::Block));
             (self.classes[record].friends, scope) = (Some(friends), friends);
         }
         let ident = declaration.ident;
-        if let (Initializer::Defaulted, Some(class)) = (declaration.declarator.init, self.class_of(&declaration)) {
+        if let (Initializer::Defaulted, Some(class)) =
+            (declaration.declarator.init, self.class_of(&declaration))
+        {
             // It does what the class does when it declares nothing.
             let is_default = ident.name == Symbol::CONSTRUCTOR && self.parameters_of(&declaration).is_empty();
             return self.classes[class].has_defaulted_constructor |= is_default;
         }
         match self.scopes.get(scope, ident.name, Space::Ordinary) {
-            Some((Entity::Functions(set), _)) => return self.functions.sets[set].declarations.push(declaration),
+            Some((Entity::Functions(set), _)) => {
+                return self.functions.sets[set].declarations.push(declaration);
+            }
             Some((Entity::Deferred(id), _)) if self.may_be_function(id) => {}
             Some(_) if self.is_built_in(declaration.scope) => return,
             Some((_, earlier)) => self.report_redefinition(ident, earlier),
             None => {}
         }
-        let set = self.functions.sets.push(Overloads { declarations: vec![declaration], ..Overloads::default() });
+        let set =
+            self.functions.sets.push(Overloads { declarations: vec![declaration], ..Overloads::default() });
         self.scopes.bind(scope, ident, Space::Ordinary, Entity::Functions(set));
     }
 
     /// `using a::f;`: makes the functions of `imported` part of the set that `f` has in the present scope.
     pub fn import_overloads(&mut self, ident: Ident, imported: OverloadsId) {
         match self.scopes.get(self.context.scope, ident.name, Space::Ordinary) {
-            Some((Entity::Functions(set), _)) if set != imported => self.functions.sets[set].imports.push(imported),
+            Some((Entity::Functions(set), _)) if set != imported => {
+                self.functions.sets[set].imports.push(imported)
+            }
             _ => {
-                let set = self.functions.sets.push(Overloads { imports: vec![imported], ..Overloads::default() });
+                let set =
+                    self.functions.sets.push(Overloads { imports: vec![imported], ..Overloads::default() });
                 self.scopes.bind(self.context.scope, ident, Space::Ordinary, Entity::Functions(set));
             }
         }
@@ -148,7 +159,9 @@ impl Checker<'_> {
 
     /// Resolves the signatures of a set, and joins the declarations that are of one function.
     fn check_declarations(&mut self, set: OverloadsId) {
-        while let Some(&declaration) = self.functions.sets[set].declarations.get(self.functions.sets[set].checked) {
+        while let Some(&declaration) =
+            self.functions.sets[set].declarations.get(self.functions.sets[set].checked)
+        {
             let index = self.functions.sets[set].checked as u32;
             self.functions.sets[set].checked += 1;
             let candidate = match declaration.template {
@@ -195,7 +208,8 @@ impl Checker<'_> {
         let Candidate::Function(id) = self.functions.sets[set].candidates[position] else { return };
         let (old, new) = (self.functions.info[id].clone(), self.functions.info[later].clone());
         let (old_type, new_type) = (self.program.functions[id].ty, self.program.functions[later].ty);
-        let (was_defined, is_defined) = (old.declaration.has_initializer(), new.declaration.has_initializer());
+        let (was_defined, is_defined) =
+            (old.declaration.has_initializer(), new.declaration.has_initializer());
         let was_built_in = self.program.functions[id].is_built_in;
         if was_built_in && (is_defined || old_type != new_type) {
             self.functions.sets[set].candidates[position] = Candidate::Function(later);
@@ -211,7 +225,8 @@ impl Checker<'_> {
             }
         });
         let is_better = is_defined || !was_defined && self.signature(id).is_unspecified();
-        let (is_public, link_name) = (self.program.functions[later].is_public, self.link_name(&new.declaration));
+        let (is_public, link_name) =
+            (self.program.functions[later].is_public, self.link_name(&new.declaration));
         let (function, info) = (&mut self.program.functions[id], &mut self.functions.info[id]);
         let specifiers = old.declaration.specifiers | new.declaration.specifiers;
         if is_better {
@@ -247,7 +262,12 @@ impl Checker<'_> {
 
     /// The class that code in `scope` is a member of.
     pub fn enclosing_class(&self, scope: ScopeId) -> Option<RecordId> {
-        match self.scopes.chain(scope).map(|scope| self.scopes[scope].kind).find(|&kind| kind != ScopeKind::Template) {
+        match self
+            .scopes
+            .chain(scope)
+            .map(|scope| self.scopes[scope].kind)
+            .find(|&kind| kind != ScopeKind::Template)
+        {
             Some(ScopeKind::Class(record)) => Some(record),
             _ => None,
         }
@@ -283,7 +303,8 @@ impl Checker<'_> {
         if defaults.clone().any(|default| default.is_some()) {
             info.defaults = defaults.collect();
         }
-        (info.class, info.has_this, info.deduces_result, info.failure) = (class, this.is_some(), deduces_result, failure);
+        (info.class, info.has_this, info.deduces_result, info.failure) =
+            (class, this.is_some(), deduces_result, failure);
         if let Some(class) = class {
             let owner = &self.types()[class].name;
             let name = match declaration.ident.name {
@@ -336,7 +357,10 @@ impl Checker<'_> {
 
     /// A function that is declared in a block, or through a typedef, and defined elsewhere.
     pub fn external_function(&mut self, declaration: Declaration, ty: TypeId) -> Entity {
-        let declaration = Declaration { declarator: ast::Declarator { init: Initializer::None, ..declaration.declarator }, ..declaration };
+        let declaration = Declaration {
+            declarator: ast::Declarator { init: Initializer::None, ..declaration.declarator },
+            ..declaration
+        };
         let candidates = vec![Candidate::Function(self.push_function(declaration, ty))];
         Entity::Functions(self.functions.sets.push(Overloads { candidates, ..Overloads::default() }))
     }

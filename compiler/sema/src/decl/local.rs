@@ -16,7 +16,8 @@ impl Checker<'_> {
         match self.node(decl).kind {
             DeclKind::Simple { specifiers, base, declarators } => {
                 self.declare_tag(base, specifiers, declarators);
-                if let (true, TypeKind::Record(record)) = (self.is_cxx && declarators.is_empty(), self.node(base).kind)
+                if let (true, TypeKind::Record(record)) =
+                    (self.is_cxx && declarators.is_empty(), self.node(base).kind)
                     && self.node(record).name.is_none()
                 {
                     self.unsupported(self.node(record).span, "an anonymous union that is not a member");
@@ -24,7 +25,10 @@ impl Checker<'_> {
                 for declarator in self.nodes(declarators) {
                     let Some(path) = declarator.name else { continue };
                     let (scope, ident) = (self.context.scope, self.last_segment(path).ident);
-                    self.local_name(Declaration { scope, ident, specifiers, declarator, template: None }, out);
+                    self.local_name(
+                        Declaration { scope, ident, specifiers, declarator, template: None },
+                        out,
+                    );
                 }
             }
             DeclKind::StaticAssert { condition, message } => self.check_static_assert(condition, message),
@@ -49,10 +53,13 @@ impl Checker<'_> {
         if declaration.is(Specifiers::TYPEDEF) {
             let ty = self.typedef_type(&declaration, ty);
             self.define(ident, Space::Ordinary, Entity::Type(ty));
-        } else if self.types().is_function(ty) || declaration.is(Specifiers::EXTERN) && !declaration.is(Specifiers::SHARED) {
+        } else if self.types().is_function(ty)
+            || declaration.is(Specifiers::EXTERN) && !declaration.is(Specifiers::SHARED)
+        {
             let entity = self.external(declaration, ty);
             self.define(ident, Space::Ordinary, entity);
-        } else if declaration.is(Specifiers::STATIC | Specifiers::SHARED | Specifiers::CONSTANT | Specifiers::CONSTEXPR)
+        } else if declaration
+            .is(Specifiers::STATIC | Specifiers::SHARED | Specifiers::CONSTANT | Specifiers::CONSTEXPR)
             && !self.is_closure(ty)
         {
             let global = self.declare_global(&declaration, ty);
@@ -69,8 +76,12 @@ impl Checker<'_> {
     fn external(&mut self, declaration: Declaration, ty: TypeId) -> Entity {
         let ident = declaration.ident;
         let namespace = self.scopes.namespace(declaration.scope);
-        let outer = self.find_in_namespace(namespace, ident.name, Space::Ordinary).map(|found| self.force(found, ident));
-        if let Some(entity @ (Entity::Global(_) | Entity::Functions(_))) = outer.or(self.variables.externals.get(&ident.name).copied()) {
+        let outer = self
+            .find_in_namespace(namespace, ident.name, Space::Ordinary)
+            .map(|found| self.force(found, ident));
+        if let Some(entity @ (Entity::Global(_) | Entity::Functions(_))) =
+            outer.or(self.variables.externals.get(&ident.name).copied())
+        {
             return entity;
         }
         let entity = match self.types().is_function(ty) {
@@ -82,13 +93,23 @@ impl Checker<'_> {
     }
 
     /// Declares and initialises a variable of automatic storage.
-    pub fn local_variable(&mut self, ident: ast::Ident, ty: TypeId, source: Source, out: &mut Vec<StmtId>) -> LocalId {
+    pub fn local_variable(
+        &mut self,
+        ident: ast::Ident,
+        ty: TypeId,
+        source: Source,
+        out: &mut Vec<StmtId>,
+    ) -> LocalId {
         let local = self.new_local(Some(ident), ty, ident.span);
         self.define(ident, Space::Ordinary, Entity::Local(local, self.current_function()));
         out.push(self.stmt(Stmt::Declare(local)));
         if self.types().is_variable_length(ty) {
             if !matches!(source, Source::Default) {
-                self.error(codes::INVALID_INITIALIZER, ident.span, "a variable-length array cannot have an initialiser");
+                self.error(
+                    codes::INVALID_INITIALIZER,
+                    ident.span,
+                    "a variable-length array cannot have an initialiser",
+                );
             }
             self.guard_scope(local, None);
             return local;
@@ -96,7 +117,8 @@ impl Checker<'_> {
         let (place, mut steps) = (self.local_place(local, ident.span), Vec::new());
         let ty = self.initialize_object(place, source, &mut steps);
         (self.program.locals[local].ty, self.program.locals[local].align) = (ty, self.types().align(ty));
-        if let (true, &[step]) = (ty.is_const() && !ty.is_volatile() && self.types().is_scalar(ty), &steps[..])
+        if let (true, &[step]) =
+            (ty.is_const() && !ty.is_volatile() && self.types().is_scalar(ty), &steps[..])
             && let ExprKind::Assign { value, .. } = self.program.exprs[step].kind
             && let Some(literal) = self.try_constant(value)
         {

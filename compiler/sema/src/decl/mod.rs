@@ -13,10 +13,10 @@ use kc_syntax::ast::{self, DeclKind, Ident, Specifiers, TypeKind};
 use kc_syntax::{EntryKind, ItemId, Symbol};
 
 use crate::checker::Checker;
+use crate::codes;
 use crate::lookup::Qualifier;
 use crate::report::FailureId;
 use crate::scope::{Entity, ScopeId, Space};
-use crate::codes;
 
 /// The parameters of a template.
 pub(crate) type Parameters = ast::List<ast::TemplateParam>;
@@ -43,6 +43,17 @@ impl Declaration {
 }
 
 impl Checker<'_> {
+    /// An item's declaration. The parser reports its mistakes only once, perhaps to an attempt.
+    pub fn parse_item(&mut self, id: ItemId) -> ast::DeclId {
+        let (decl, failure) =
+            self.attempt(|this| this.parse(|unit, diagnostics| unit.parse_item(id, diagnostics)));
+        if let Some(failure) = failure {
+            self.scopes.unparsable.insert(id, failure);
+        }
+        self.replay(self.scopes.unparsable.get(&id).copied());
+        decl
+    }
+
     /// Binds the names of a file-scope declaration, once, because `name` is wanted from it.
     pub fn declare_item(&mut self, id: ItemId, name: Symbol, kind: EntryKind) -> Option<FailureId> {
         let namespace = self.unit.index.item(id).namespace;
@@ -50,7 +61,7 @@ impl Checker<'_> {
             self.scopes.items.insert(id, None);
             let scope = self.scopes.open_item(namespace, Some(id));
             let ((), failure) = self.attempt(|this| {
-                let decl = this.parse(|unit, diagnostics| unit.parse_item(id, diagnostics));
+                let decl = this.parse_item(id);
                 this.elsewhere(scope, |this| this.declare(decl, None));
             });
             self.scopes.items.insert(id, failure);
@@ -69,7 +80,9 @@ impl Checker<'_> {
 
     fn is_tag_defined(&self, name: Symbol, space: Space) -> bool {
         match self.scopes.get(crate::scope::Scopes::FILE, name, space) {
-            Some((Entity::Type(ty), _)) => self.types().record(ty).is_none_or(|r| self.classes[r].is_defined()),
+            Some((Entity::Type(ty), _)) => {
+                self.types().record(ty).is_none_or(|r| self.classes[r].is_defined())
+            }
             bound => bound.is_some(),
         }
     }
@@ -80,7 +93,9 @@ impl Checker<'_> {
             DeclKind::Template { params, decl } => self.declare(decl, Some(params)),
             DeclKind::Simple { specifiers, base, declarators } => {
                 match template {
-                    Some(parameters) if declarators.is_empty() => self.declare_class_template(base, parameters),
+                    Some(parameters) if declarators.is_empty() => {
+                        self.declare_class_template(base, parameters)
+                    }
                     _ => self.declare_tag(base, specifiers, declarators),
                 }
                 for declarator in self.nodes(declarators) {
@@ -100,7 +115,9 @@ impl Checker<'_> {
 
     fn declare_name(&mut self, declaration: Declaration) {
         match declaration.template {
-            _ if self.declares_function(&declaration) => self.declare_function(declaration.scope, declaration),
+            _ if self.declares_function(&declaration) => {
+                self.declare_function(declaration.scope, declaration)
+            }
             Some(parameters) => self.declare_other_template(declaration, parameters),
             None => self.declare_deferred(declaration),
         }
@@ -112,10 +129,16 @@ impl Checker<'_> {
     }
 
     /// Declares the `struct`, `union` or `enum` that a declaration's specifiers define or announce.
-    pub fn declare_tag(&mut self, base: ast::TypeId, specifiers: Specifiers, names: ast::List<ast::Declarator>) {
+    pub fn declare_tag(
+        &mut self,
+        base: ast::TypeId,
+        specifiers: Specifiers,
+        names: ast::List<ast::Declarator>,
+    ) {
         // `typedef struct { … } Name;` is known as `Name`.
         let first = self.unit.ast[names].first().filter(|_| specifiers.contains(Specifiers::TYPEDEF));
-        let alias = first.and_then(|declarator| declarator.name).map(|path| self.last_segment(path).ident.name);
+        let alias =
+            first.and_then(|declarator| declarator.name).map(|path| self.last_segment(path).ident.name);
         match self.node(base).kind {
             TypeKind::Record(record) if names.is_empty() || self.node(record).members.is_some() => {
                 self.declare_record(record, alias);

@@ -58,7 +58,13 @@ struct Builder {
 }
 
 impl Checker<'_> {
-    pub fn new_record(&mut self, name: String, ident: Option<Ident>, is_union: bool, home: ScopeId) -> RecordId {
+    pub fn new_record(
+        &mut self,
+        name: String,
+        ident: Option<Ident>,
+        is_union: bool,
+        home: ScopeId,
+    ) -> RecordId {
         self.program.types.records.push(Record { name, is_union, fields: Vec::new(), layout: None });
         self.classes.push(Class {
             ident,
@@ -94,7 +100,9 @@ impl Checker<'_> {
     /// The type that a `struct` or `union` specifier names or defines.
     pub fn resolve_record(&mut self, id: ast::RecordId) -> TypeId {
         let node = self.node(id);
-        let Some(path) = node.name.filter(|_| node.members.is_none()) else { return self.declare_record(id, None) };
+        let Some(path) = node.name.filter(|_| node.members.is_none()) else {
+            return self.declare_record(id, None);
+        };
         let segment = self.last_segment(path);
         let found = match (path.segments.len(), segment.args) {
             (1, None) => self.find(segment.ident.name, Space::Tag),
@@ -145,7 +153,9 @@ impl Checker<'_> {
             self.program.types.records[record].is_union = is_union;
             self.classes[record].definition = Some((id, scope));
             match (self.scopes[self.context.scope].kind, self.scopes[scope].item) {
-                (ScopeKind::Namespace(_), Some(item)) => drop(self.scopes.records.entry(item).or_insert(record)),
+                (ScopeKind::Namespace(_), Some(item)) => {
+                    drop(self.scopes.records.entry(item).or_insert(record))
+                }
                 (ScopeKind::Class(_), _) => {}
                 _ => drop(self.open_class(record, node.span)),
             }
@@ -188,7 +198,9 @@ impl Checker<'_> {
     /// Checks a record's definition, if it has one and that is yet to be done.
     pub fn complete_class(&mut self, record: RecordId) {
         let class = &mut self.classes[record];
-        if class.definition.is_none() && class.instance.is_none() || std::mem::replace(&mut class.is_started, true) {
+        if class.definition.is_none() && class.instance.is_none()
+            || std::mem::replace(&mut class.is_started, true)
+        {
             return;
         }
         let (definition, span) = (class.definition, class.ident.map_or(Span::NONE, |ident| ident.span));
@@ -211,7 +223,8 @@ impl Checker<'_> {
         // C's members are not in scope in their own struct.
         let inside = if self.is_cxx { scope } else { self.scopes.open(outer, ScopeKind::Members) };
         self.elsewhere(inside, |this| {
-            let (layout, attributes) = (RecordLayout::new(node.kind == RecordKind::Union), this.attributes(node.attributes));
+            let (layout, attributes) =
+                (RecordLayout::new(node.kind == RecordKind::Union), this.attributes(node.attributes));
             let mut builder = Builder { record, layout, attributes, bit_fields: Vec::new() };
             this.nodes(node.bases).into_iter().for_each(|base| this.add_base(&mut builder, base));
             if let Some(tag) = this.classes[record].ident.filter(|_| this.is_cxx) {
@@ -246,7 +259,8 @@ impl Checker<'_> {
             0 => 0,
             size => builder.layout.member(Layout { size, align: self.types().align(ty) }),
         };
-        let inherited = self.classes[base].bases.clone().into_iter().map(|(base, inner)| (base, offset + inner));
+        let inherited =
+            self.classes[base].bases.clone().into_iter().map(|(base, inner)| (base, offset + inner));
         let class = &mut self.classes[builder.record];
         let known = class.bases.clone();
         class.bases.push((base, offset));
@@ -257,7 +271,9 @@ impl Checker<'_> {
 
     fn add_member(&mut self, builder: &mut Builder, member: ast::DeclId) {
         let ast::Decl { kind, span } = self.node(member);
-        let DeclKind::Simple { specifiers, base, declarators } = kind else { return self.declare(member, None) };
+        let DeclKind::Simple { specifiers, base, declarators } = kind else {
+            return self.declare(member, None);
+        };
         if specifiers.contains(Specifiers::VIRTUAL) {
             self.unsupported(span, "a class with virtual functions");
         }
@@ -270,13 +286,19 @@ impl Checker<'_> {
             && self.node(inner).name.is_none()
         {
             let (init, attributes) = (ast::Initializer::None, ast::List::EMPTY);
-            self.add_field(builder, ast::Declarator { name: None, ty: base, init, bit_width: None, attributes, span });
+            self.add_field(
+                builder,
+                ast::Declarator { name: None, ty: base, init, bit_width: None, attributes, span },
+            );
         }
         for declarator in self.nodes(declarators) {
             match (declarator.name, self.node(declarator.ty).kind) {
                 (Some(path), TypeKind::Function { .. }) if self.is_cxx => {
                     let (scope, ident) = (self.context.scope, self.last_segment(path).ident);
-                    self.declare_function(scope, super::Declaration { scope, ident, specifiers, declarator, template: None });
+                    self.declare_function(
+                        scope,
+                        super::Declaration { scope, ident, specifiers, declarator, template: None },
+                    );
                 }
                 _ => self.add_field(builder, declarator),
             }
@@ -317,11 +339,20 @@ impl Checker<'_> {
 
     fn bit_width(&mut self, width: ast::ExprId, ty: TypeId, is_named: bool) -> u32 {
         let span = self.node(width).span;
-        let most = if ty.unqualified() == TypeId::BOOL && !self.is_cxx { Some(1) } else { self.types().integer(ty).map(|kind| kind.bits()) };
+        let most = if ty.unqualified() == TypeId::BOOL && !self.is_cxx {
+            Some(1)
+        } else {
+            self.types().integer(ty).map(|kind| kind.bits())
+        };
         match (self.integer_constant(width, "a bit-field's width"), most) {
-            (Some((width, _)), Some(most)) if (i128::from(is_named)..=most.into()).contains(&width) => return width as u32,
+            (Some((width, _)), Some(most)) if (i128::from(is_named)..=most.into()).contains(&width) => {
+                return width as u32;
+            }
             (Some((width, _)), Some(_)) => {
-                self.invalid(span, format!("a bit-field of type `{}` cannot have {width} bits", self.show(ty)));
+                self.invalid(
+                    span,
+                    format!("a bit-field of type `{}` cannot have {width} bits", self.show(ty)),
+                );
             }
             (_, None) if !ty.is_error() => {
                 self.invalid(span, format!("a bit-field must be an integer, not `{}`", self.show(ty)));
@@ -336,7 +367,10 @@ impl Checker<'_> {
         let index = self.types()[record].fields.len();
         self.program.types.records[record].fields.push(field);
         self.classes[record].defaults.push(default);
-        let Some(scope) = self.classes[record].scope.filter(|_| index >= self.classes[record].base_count) else { return };
+        let Some(scope) = self.classes[record].scope.filter(|_| index >= self.classes[record].base_count)
+        else {
+            return;
+        };
         let mut fields = vec![field];
         while let Some(Field { name, span, ty, .. }) = fields.pop() {
             match (name, self.types().record(ty)) {
@@ -362,8 +396,10 @@ impl Checker<'_> {
         self.program.types.records[record].layout = Some(layout);
         // Itanium C++ ABI 2.4: a derived class reuses the padding at the end of a base that is not plain data.
         let class = &self.classes[record];
-        let has_constructor = class.scope.and_then(|s| self.scopes.get(s, Symbol::CONSTRUCTOR, Space::Ordinary));
-        let is_plain = class.bases.is_empty() && has_constructor.is_none() && class.defaults.iter().all(Option::is_none);
+        let has_constructor =
+            class.scope.and_then(|s| self.scopes.get(s, Symbol::CONSTRUCTOR, Space::Ordinary));
+        let is_plain =
+            class.bases.is_empty() && has_constructor.is_none() && class.defaults.iter().all(Option::is_none);
         let used = builder.layout.size();
         self.classes[record].base_size = if is_plain && used > 0 { layout.size } else { used };
     }
@@ -384,7 +420,12 @@ impl Checker<'_> {
     }
 
     /// The fields that lead from a record to its member `name`, which is in the one with this index.
-    pub fn field_path(&mut self, record: RecordId, index: u32, name: Symbol) -> smallvec::SmallVec<[(usize, Field); 2]> {
+    pub fn field_path(
+        &mut self,
+        record: RecordId,
+        index: u32,
+        name: Symbol,
+    ) -> smallvec::SmallVec<[(usize, Field); 2]> {
         let mut path = smallvec::SmallVec::new();
         let mut next = Some(Entity::Field(record, index));
         while let Some(Entity::Field(record, index)) = next {

@@ -49,9 +49,13 @@ impl Checker<'_> {
             TypeKind::Enum(enumeration) => self.resolve_enum(enumeration, None),
             TypeKind::Typeof(expr) => self.unevaluated(|this| this.operand(expr).ty),
             TypeKind::Decltype(expr) => self.unevaluated(|this| this.declared_type(expr)),
-            TypeKind::Auto => self.context.auto.unwrap_or_else(|| self.invalid(span, "nothing here gives `auto` a type")),
+            TypeKind::Auto => {
+                self.context.auto.unwrap_or_else(|| self.invalid(span, "nothing here gives `auto` a type"))
+            }
             TypeKind::Pointer(to) => match self.resolve_type(to) {
-                to if self.types().referent(to).is_some() => self.invalid(span, "a pointer cannot point to a reference"),
+                to if self.types().referent(to).is_some() => {
+                    self.invalid(span, "a pointer cannot point to a reference")
+                }
                 to => self.program.types.pointer_to(to),
             },
             TypeKind::Reference { to, rvalue } => match self.resolve_type(to) {
@@ -59,13 +63,11 @@ impl Checker<'_> {
                 to => self.program.types.reference_to(to, rvalue),
             },
             TypeKind::Array { element, len } => self.resolve_array(element, len, span),
-            TypeKind::Function { result, params, variadic, prototype } => {
-                self.in_prototype(|this| {
-                    let parameters = this.declare_parameters(params, None);
-                    let result = this.resolve_result(result);
-                    this.function_type(result, None, &parameters, variadic || !prototype && params.is_empty())
-                })
-            }
+            TypeKind::Function { result, params, variadic, prototype } => self.in_prototype(|this| {
+                let parameters = this.declare_parameters(params, None);
+                let result = this.resolve_result(result);
+                this.function_type(result, None, &parameters, variadic || !prototype && params.is_empty())
+            }),
             TypeKind::PackExpansion(_) => self.invalid(span, "a pack cannot be expanded here"),
             TypeKind::Unsupported(construct) => {
                 self.report_unsupported(span, construct);
@@ -109,7 +111,9 @@ impl Checker<'_> {
         // `[*]` comes without a length, and only a prototype may have it.
         let is_lenient = self.scopes[self.context.scope].kind == ScopeKind::Prototype;
         let checked = if is_lenient { self.types().innermost(element) } else { element };
-        let Some(length) = length.filter(|_| self.require_complete(checked, span)) else { return TypeId::ERROR };
+        let Some(length) = length.filter(|_| self.require_complete(checked, span)) else {
+            return TypeId::ERROR;
+        };
         if let (Length::Fixed(length), Some(size)) = (length, self.types().size(element))
             && size.max(1).saturating_mul(length) >= limits::TYPE_BYTES
         {
@@ -123,10 +127,12 @@ impl Checker<'_> {
         const WHAT: &str = "the length of this array";
         let value = self.integer_value(expr, WHAT)?;
         let span = self.span_of(value);
-        let may_vary = self.context.frame.is_some() || self.scopes[self.context.scope].kind == ScopeKind::Prototype;
+        let may_vary =
+            self.context.frame.is_some() || self.scopes[self.context.scope].kind == ScopeKind::Prototype;
         let literal = if may_vary { self.try_constant(value) } else { Some(self.constant(value, WHAT)?) };
         let Some(literal) = literal else {
-            let (value, local) = (self.convert(value, TypeId::LONG), self.new_local(None, TypeId::LONG, span));
+            let (value, local) =
+                (self.convert(value, TypeId::LONG), self.new_local(None, TypeId::LONG, span));
             self.program.locals[local].length = Some(value);
             let place = self.local_place(local, span);
             let assignment = self.assign(place, value, span);
@@ -172,13 +178,18 @@ impl Checker<'_> {
         parameters: &[Parameter],
         is_variadic: bool,
     ) -> TypeId {
-        let declared = parameters.iter().map(|parameter| self.program.locals[parameter.local].ty.unqualified());
+        let declared =
+            parameters.iter().map(|parameter| self.program.locals[parameter.local].ty.unqualified());
         let parameters = this.into_iter().chain(declared).collect();
         self.program.types.function(Signature { result, parameters, is_variadic })
     }
 
     /// Makes a local for each parameter, in the present scope.
-    pub fn declare_parameters(&mut self, list: ast::List<ast::Param>, owner: Option<FunctionId>) -> Vec<Parameter> {
+    pub fn declare_parameters(
+        &mut self,
+        list: ast::List<ast::Param>,
+        owner: Option<FunctionId>,
+    ) -> Vec<Parameter> {
         let mut parameters = Vec::with_capacity(list.len());
         for (index, param) in self.nodes(list).into_iter().enumerate() {
             let first = parameters.len();
@@ -241,7 +252,10 @@ impl Checker<'_> {
                     }
                     Some((0, _)) | None => {}
                     Some((align, _)) => {
-                        self.invalid(self.node(expr).span, format!("the alignment {align} is not a small power of two"));
+                        self.invalid(
+                            self.node(expr).span,
+                            format!("the alignment {align} is not a small power of two"),
+                        );
                     }
                 },
                 Attribute::Packed => attributes.is_packed = true,
@@ -259,7 +273,8 @@ impl Checker<'_> {
 impl From<ast::Qualifiers> for Qualifiers {
     fn from(written: ast::Qualifiers) -> Self {
         let pick = |flag, qualifier| if written.contains(flag) { qualifier } else { Qualifiers::NONE };
-        pick(ast::Qualifiers::CONST, Qualifiers::CONST).union(pick(ast::Qualifiers::VOLATILE, Qualifiers::VOLATILE))
+        pick(ast::Qualifiers::CONST, Qualifiers::CONST)
+            .union(pick(ast::Qualifiers::VOLATILE, Qualifiers::VOLATILE))
     }
 }
 

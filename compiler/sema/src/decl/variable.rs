@@ -55,7 +55,8 @@ impl Checker<'_> {
         match self.scopes.get(scope, ident.name, Space::Ordinary) {
             Some((Entity::Deferred(id), _)) => self.variables.deferred[id].declarations.push(declaration),
             // A function may be declared again through a typedef of its type.
-            Some((Entity::Functions(_), _)) if !declaration.is(Specifiers::TYPEDEF) && !declaration.has_initializer() => {}
+            Some((Entity::Functions(_), _))
+                if !declaration.is(Specifiers::TYPEDEF) && !declaration.has_initializer() => {}
             _ => {
                 let entity = self.new_deferred(declaration);
                 self.define(ident, Space::Ordinary, entity);
@@ -64,7 +65,9 @@ impl Checker<'_> {
     }
 
     pub fn new_deferred(&mut self, declaration: Declaration) -> Entity {
-        Entity::Deferred(self.variables.deferred.push(Deferred { declarations: vec![declaration], state: State::Waiting }))
+        Entity::Deferred(
+            self.variables.deferred.push(Deferred { declarations: vec![declaration], state: State::Waiting }),
+        )
     }
 
     /// Adds the definition of a static member, from outside its class.
@@ -77,7 +80,10 @@ impl Checker<'_> {
         self.variables.deferred[id].declarations.iter().all(|declaration| {
             !declaration.is(Specifiers::TYPEDEF)
                 && !declaration.has_initializer()
-                && matches!(self.node(declaration.declarator.ty).kind, ast::TypeKind::Named(_) | ast::TypeKind::Typeof(_))
+                && matches!(
+                    self.node(declaration.declarator.ty).kind,
+                    ast::TypeKind::Named(_) | ast::TypeKind::Typeof(_)
+                )
         })
     }
 
@@ -111,14 +117,18 @@ impl Checker<'_> {
         for (index, &declaration) in declarations.iter().enumerate() {
             let own = self.elsewhere(declaration.scope, |this| this.declared_variable_type(&declaration));
             let is_typedef = declaration.is(Specifiers::TYPEDEF);
-            if is_typedef != first.is(Specifiers::TYPEDEF) || index > 0 && declaration.has_initializer() && definition.has_initializer() {
+            if is_typedef != first.is(Specifiers::TYPEDEF)
+                || index > 0 && declaration.has_initializer() && definition.has_initializer()
+            {
                 self.report_redefinition(declaration.ident, definition.ident.span);
             } else if !self.types().compatible(ty, own) {
                 self.report_conflict(declaration.ident, own, first.ident.span, ty);
             } else if ty.is_error() || matches!(self.kind(ty), Type::Array(_, Length::Unknown)) {
                 ty = own;
             }
-            if declaration.has_initializer() || !definition.has_initializer() && !declaration.is(Specifiers::EXTERN) {
+            if declaration.has_initializer()
+                || !definition.has_initializer() && !declaration.is(Specifiers::EXTERN)
+            {
                 definition = declaration;
             }
             if is_typedef {
@@ -158,7 +168,10 @@ impl Checker<'_> {
                 layout.align = layout.align.max(align);
             }
         } else if align > self.types().align(ty) && !ty.is_error() {
-            self.unsupported(declaration.ident.span, "a typedef that raises the alignment of a scalar or an array");
+            self.unsupported(
+                declaration.ident.span,
+                "a typedef that raises the alignment of a scalar or an array",
+            );
         }
         ty
     }
@@ -211,7 +224,8 @@ impl Checker<'_> {
         let id = self.new_global(name, ty, declaration.ident.span);
         let align = self.attributes(declaration.declarator.attributes).align;
         let is_local = self.context.frame.is_some() && storage != Storage::External;
-        let is_hidden = !self.is_cxx && declaration.is(Specifiers::STATIC) || self.scopes[declaration.scope].is_generic;
+        let is_hidden =
+            !self.is_cxx && declaration.is(Specifiers::STATIC) || self.scopes[declaration.scope].is_generic;
         let global = &mut self.program.globals[id];
         global.storage = storage;
         global.align = global.align.max(align);
@@ -222,8 +236,13 @@ impl Checker<'_> {
 
     /// The name that the linker sees.
     pub fn link_name(&self, declaration: &Declaration) -> Symbol {
-        let label = |attribute: &Attribute| if let Attribute::LinkName(name) = *attribute { Some(name) } else { None };
-        self.unit.ast[declaration.declarator.attributes].iter().find_map(label).unwrap_or(declaration.ident.name)
+        let label = |attribute: &Attribute| {
+            if let Attribute::LinkName(name) = *attribute { Some(name) } else { None }
+        };
+        self.unit.ast[declaration.declarator.attributes]
+            .iter()
+            .find_map(label)
+            .unwrap_or(declaration.ident.name)
     }
 
     /// Completes a variable's type and gives it its initial value.
@@ -231,10 +250,20 @@ impl Checker<'_> {
         let Global { mut ty, span, storage, .. } = self.program.globals[id];
         let is_elsewhere = matches!(storage, Storage::External | Storage::DynamicShared);
         if self.types().is_variable_length(ty) {
-            self.error(codes::NOT_CONSTANT, span, "the length of a static or `__shared__` array must be a constant");
+            self.error(
+                codes::NOT_CONSTANT,
+                span,
+                "the length of a static or `__shared__` array must be a constant",
+            );
         } else if storage == Storage::Shared && declaration.has_initializer() {
-            self.error(codes::INVALID_INITIALIZER, span, "a `__shared__` variable cannot have an initialiser");
-        } else if let (Some((element, Length::Unknown)), false) = (self.types().array(ty), declaration.has_initializer()) {
+            self.error(
+                codes::INVALID_INITIALIZER,
+                span,
+                "a `__shared__` variable cannot have an initialiser",
+            );
+        } else if let (Some((element, Length::Unknown)), false) =
+            (self.types().array(ty), declaration.has_initializer())
+        {
             // C11 6.9.2: a tentative definition without a length has one element.
             if !is_elsewhere {
                 ty = self.program.types.array_of(element, Length::Fixed(1));
@@ -276,7 +305,8 @@ impl Checker<'_> {
     /// The place of a string literal.
     pub fn string(&mut self, units: &[u32], element: TypeId, span: Span) -> ExprId {
         let width = self.types().align(element) as usize;
-        let bytes: Vec<u8> = units.iter().chain(&[0]).flat_map(|unit| unit.to_le_bytes().into_iter().take(width)).collect();
+        let bytes: Vec<u8> =
+            units.iter().chain(&[0]).flat_map(|unit| unit.to_le_bytes().into_iter().take(width)).collect();
         let element = if self.is_cxx { element.with(Qualifiers::CONST) } else { element };
         let ty = self.program.types.array_of(element, Length::Fixed(units.len() as u64 + 1));
         let key = (ty, bytes);

@@ -9,7 +9,13 @@ use crate::init::Source;
 use crate::{ExprId, ExprKind, TypeId, codes};
 
 impl Checker<'_> {
-    pub fn assignment(&mut self, op: Option<Infix>, lhs: ast::ExprId, rhs: ast::ExprId, span: Span) -> Operand {
+    pub fn assignment(
+        &mut self,
+        op: Option<Infix>,
+        lhs: ast::ExprId,
+        rhs: ast::ExprId,
+        span: Span,
+    ) -> Operand {
         let target = self.operand(lhs);
         let before = self.effects;
         let source = self.source(rhs);
@@ -48,7 +54,11 @@ impl Checker<'_> {
 
     pub fn increment(&mut self, op: Prefix, target: Operand, span: Span) -> Operand {
         if !self.types().is_scalar(target.ty) {
-            return self.mismatch(target, span, &format!("`{}` needs a number or a pointer, not", op.spelling()));
+            return self.mismatch(
+                target,
+                span,
+                &format!("`{}` needs a number or a pointer, not", op.spelling()),
+            );
         }
         let is_up = matches!(op, Prefix::PreIncrement | Prefix::PostIncrement);
         let is_postfix = matches!(op, Prefix::PostIncrement | Prefix::PostDecrement);
@@ -76,14 +86,19 @@ impl Checker<'_> {
     /// The result of an assignment: its target in C++, and the value stored in C.
     fn stored(&mut self, steps: Vec<ExprId>, store: ExprId, ty: TypeId, span: Span) -> Operand {
         let expr = self.sequence(steps, store, span);
-        if self.is_cxx && !self.type_of(expr).is_error() { Operand { expr, ty, category: Category::Lvalue } } else { self.rvalue(expr) }
+        if self.is_cxx && !self.type_of(expr).is_error() {
+            Operand { expr, ty, category: Category::Lvalue }
+        } else {
+            self.rvalue(expr)
+        }
     }
 
     /// The place of an operand that may be assigned to; any other is an error.
     pub fn writable(&mut self, target: Operand, span: Span) -> Option<ExprId> {
         let ty = target.ty;
         if self.types().array(ty).is_some() {
-            let error = Diagnostic::error(codes::NOT_ASSIGNABLE, span, "an array cannot be assigned as a whole");
+            let error =
+                Diagnostic::error(codes::NOT_ASSIGNABLE, span, "an array cannot be assigned as a whole");
             self.report(error.with_help("assign its elements, or call `memcpy`"));
         } else if (target.category != Category::Lvalue || self.types().is_function(ty)) && !ty.is_error() {
             self.error(codes::NOT_ASSIGNABLE, span, "cannot assign to a value that is not an object");
@@ -101,7 +116,9 @@ impl Checker<'_> {
         let mut expr = target.expr;
         let declaration = loop {
             expr = match self.program.exprs[expr].kind {
-                ExprKind::Local(local) => break self.program.locals[local].name.map(|_| self.program.locals[local].span),
+                ExprKind::Local(local) => {
+                    break self.program.locals[local].name.map(|_| self.program.locals[local].span);
+                }
                 ExprKind::Global(global) => break Some(self.program.globals[global].span),
                 ExprKind::Deref(inner)
                 | ExprKind::Load(inner)

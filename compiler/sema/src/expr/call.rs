@@ -18,7 +18,9 @@ impl Checker<'_> {
         let (object, entity, segment) = match kind {
             Syntax::Name(name) => {
                 let ident = Ident { name, span: callee_span };
-                let Some(entity) = self.find(name, Space::Ordinary) else { return self.call_undeclared(ident, list, span) };
+                let Some(entity) = self.find(name, Space::Ordinary) else {
+                    return self.call_undeclared(ident, list, span);
+                };
                 (None, self.force(entity, ident), Segment { ident, args: None })
             }
             Syntax::Path(path) => (None, self.lookup_path(path), self.last_segment(path)),
@@ -34,7 +36,8 @@ impl Checker<'_> {
         let callee = match (entity, object) {
             (Entity::Functions(set), _) => {
                 let arguments = self.arguments(list);
-                let is_qualified = object.is_some() || matches!(kind, Syntax::Path(path) if path.segments.len() > 1);
+                let is_qualified =
+                    object.is_some() || matches!(kind, Syntax::Path(path) if path.segments.len() > 1);
                 return self.call_named(set, segment, object, is_qualified, arguments, span);
             }
             (Entity::Type(ty), None) => return self.functional_cast(ty, list, span),
@@ -54,7 +57,9 @@ impl Checker<'_> {
     /// Checks one expression of a list, which as a pack expansion may make any number.
     pub fn push_sources(&mut self, expr: ast::ExprId, out: &mut Vec<Source>) {
         match self.node(expr) {
-            ast::Expr { kind: Syntax::PackExpansion(pattern), span } => out.extend(self.expand(span, |this| this.source(pattern))),
+            ast::Expr { kind: Syntax::PackExpansion(pattern), span } => {
+                out.extend(self.expand(span, |this| this.source(pattern)))
+            }
             _ => out.push(self.source(expr)),
         }
     }
@@ -83,7 +88,10 @@ impl Checker<'_> {
             self.report_unknown(None, ident);
             return self.error_operand(span);
         }
-        self.call_overloaded(&sets, Call { segment: Segment { ident, args: None }, form: Form::Plain, arguments, span })
+        self.call_overloaded(
+            &sets,
+            Call { segment: Segment { ident, args: None }, form: Form::Plain, arguments, span },
+        )
     }
 
     fn call_named(
@@ -112,7 +120,9 @@ impl Checker<'_> {
     pub fn call_method(&mut self, object: Operand, ident: Ident, arguments: Vec<Source>) -> Operand {
         let segment = Segment { ident, args: None };
         match self.member_named(object, segment) {
-            Entity::Functions(set) => self.call_named(set, segment, Some(object), true, arguments, ident.span),
+            Entity::Functions(set) => {
+                self.call_named(set, segment, Some(object), true, arguments, ident.span)
+            }
             entity => {
                 self.report_wrong_kind(entity, ident, "a method");
                 self.error_operand(ident.span)
@@ -157,8 +167,13 @@ impl Checker<'_> {
             let error = Diagnostic::error(codes::DELETED_FUNCTION, span, message);
             self.report(error.with_label(declaration.ident.span, "declared here"));
         }
-        while let Some(&Some((default, scope))) = self.functions.info[function].defaults.get(arguments.len().wrapping_sub(hidden)) {
-            let Some(argument) = self.nested(span, |this| this.in_scope(scope, |this| this.source(default))) else { break };
+        while let Some(&Some((default, scope))) =
+            self.functions.info[function].defaults.get(arguments.len().wrapping_sub(hidden))
+        {
+            let Some(argument) = self.nested(span, |this| this.in_scope(scope, |this| this.source(default)))
+            else {
+                break;
+            };
             arguments.push(argument);
         }
         let signature = self.signature(function).clone();
@@ -166,7 +181,11 @@ impl Checker<'_> {
             let name = format!("`{}`", self.program.functions[function].name);
             let error = wrong_count(&name, &signature, arguments.len(), hidden, span);
             let is_built_in = self.program.functions[function].is_built_in;
-            self.report(if is_built_in { error } else { error.with_label(declaration.ident.span, "declared here") });
+            self.report(if is_built_in {
+                error
+            } else {
+                error.with_label(declaration.ident.span, "declared here")
+            });
             return self.error_operand(span);
         }
         self.finish_call(callee, &signature, arguments, span)
@@ -184,20 +203,29 @@ impl Checker<'_> {
         }
         let pointer = self.scalar_value(callee);
         match self.types().signature(self.type_of(pointer)).cloned() {
-            Some(signature) if fits(&signature, arguments.len()) => self.finish_call(pointer, &signature, arguments, span),
+            Some(signature) if fits(&signature, arguments.len()) => {
+                self.finish_call(pointer, &signature, arguments, span)
+            }
             Some(signature) => {
                 self.report(wrong_count("this function", &signature, arguments.len(), 0, span));
                 self.error_operand(span)
             }
             None if callee.ty.is_error() => self.error_operand(span),
             None => {
-                let message = format!("a value of type `{}` cannot be called", self.show(callee.ty.unqualified()));
+                let message =
+                    format!("a value of type `{}` cannot be called", self.show(callee.ty.unqualified()));
                 self.fail(codes::NOT_CALLABLE, self.span_of(callee.expr), message)
             }
         }
     }
 
-    fn finish_call(&mut self, callee: ExprId, signature: &Signature, arguments: Vec<Source>, span: Span) -> Operand {
+    fn finish_call(
+        &mut self,
+        callee: ExprId,
+        signature: &Signature,
+        arguments: Vec<Source>,
+        span: Span,
+    ) -> Operand {
         let mut values = smallvec::SmallVec::<[ExprId; 8]>::new();
         for (index, argument) in arguments.into_iter().enumerate() {
             let value = match signature.parameters.get(index) {
@@ -241,7 +269,9 @@ impl Checker<'_> {
     /// A function's name outside a call: an operand if it names just one function.
     pub fn function_name(&mut self, set: OverloadsId, segment: Segment) -> Source {
         match self.named_functions(set, segment, None)[..] {
-            [only] if !self.functions.info[only].has_this => Source::Operand(self.function_operand(only, segment.ident.span)),
+            [only] if !self.functions.info[only].has_this => {
+                Source::Operand(self.function_operand(only, segment.ident.span))
+            }
             _ => Source::Overloads(set, segment),
         }
     }
@@ -263,6 +293,7 @@ fn fits(signature: &Signature, arguments: usize) -> bool {
 fn wrong_count(name: &str, signature: &Signature, given: usize, hidden: usize, span: Span) -> Diagnostic {
     let (least, given) = (if signature.is_variadic { "at least " } else { "" }, given.saturating_sub(hidden));
     let takes = count(signature.parameters.len() - hidden, "argument");
-    let message = format!("{name} takes {least}{takes}, but {given} {} given", if given == 1 { "is" } else { "are" });
+    let message =
+        format!("{name} takes {least}{takes}, but {given} {} given", if given == 1 { "is" } else { "are" });
     Diagnostic::error(codes::ARGUMENT_COUNT, span, message)
 }

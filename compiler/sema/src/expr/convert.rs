@@ -50,13 +50,18 @@ impl Checker<'_> {
         let target = self.types().without_reference(to);
         let operand = match source {
             Source::Operand(operand) => operand,
-            Source::Overloads(set, segment) => return self.pick_overload(set, segment, target).map(|_| Rank::new(Level::Exact, 0)),
+            Source::Overloads(set, segment) => {
+                return self.pick_overload(set, segment, target).map(|_| Rank::new(Level::Exact, 0));
+            }
             Source::List(list) => return self.rank_list(list, target),
             _ => return None,
         };
         if target == to {
-            let user = |this: &mut Self| allows_user.then(|| this.user_conversion(operand, to, false)).flatten();
-            return self.rank_standard(operand, to.unqualified()).or_else(|| user(self).map(|(_, rank)| rank));
+            let user =
+                |this: &mut Self| allows_user.then(|| this.user_conversion(operand, to, false)).flatten();
+            return self
+                .rank_standard(operand, to.unqualified())
+                .or_else(|| user(self).map(|(_, rank)| rank));
         }
         let is_lvalue_reference = matches!(self.kind(to), Type::Reference(_));
         let takes_values = !is_lvalue_reference || target.qualifiers() == Qualifiers::CONST;
@@ -66,9 +71,12 @@ impl Checker<'_> {
             Some(_) if if is_lvalue { !is_lvalue_reference } else { !takes_values } => None,
             Some(rank) => Some(rank),
             None if takes_values => self.rank(source, target, allows_user),
-            None => allows_user.then(|| self.user_conversion(operand, to, false)).flatten().map(|(_, rank)| rank),
+            None => {
+                allows_user.then(|| self.user_conversion(operand, to, false)).flatten().map(|(_, rank)| rank)
+            }
         };
-        let binding = 4 * u8::from(is_lvalue_reference) + u8::from(target.is_const()) + u8::from(target.is_volatile());
+        let binding =
+            4 * u8::from(is_lvalue_reference) + u8::from(target.is_const()) + u8::from(target.is_volatile());
         rank.map(|rank| Rank { binding: Some(binding), ..rank })
     }
 
@@ -99,7 +107,12 @@ impl Checker<'_> {
             (Type::Pointer(from), Type::Pointer(to)) => return self.rank_pointer(from, to),
             (Type::Pointer(_), Type::Bool) => return Some(Rank::new(Level::Conversion, u8::MAX)),
             (_, Type::Enum(..)) => return None,
-            _ if self.is_scoped_enum(from) || !self.types().is_arithmetic(from) || !self.types().is_arithmetic(to) => return None,
+            _ if self.is_scoped_enum(from)
+                || !self.types().is_arithmetic(from)
+                || !self.types().is_arithmetic(to) =>
+            {
+                return None;
+            }
             (_, Type::Float(FloatKind::Half)) => Level::ToHalf,
             (Type::Float(FloatKind::Half), Type::Float(FloatKind::Float)) => Level::Promotion,
             (Type::Float(FloatKind::Float), Type::Float(FloatKind::Double)) => Level::Promotion,
@@ -115,7 +128,8 @@ impl Checker<'_> {
         if !to.qualifiers().contains(from.qualifiers()) {
             return None;
         }
-        let added = u8::from(to.is_const() != from.is_const()) + u8::from(to.is_volatile() != from.is_volatile());
+        let added =
+            u8::from(to.is_const() != from.is_const()) + u8::from(to.is_volatile() != from.is_volatile());
         if self.adds_qualifiers(from, to) {
             return Some(Rank::new(Level::Exact, added));
         }
@@ -127,7 +141,9 @@ impl Checker<'_> {
 
     /// Whether `to` is `from` with qualifiers added where that is safe: below `const` pointers only.
     fn adds_qualifiers(&self, mut from: TypeId, mut to: TypeId) -> bool {
-        while let (true, Some(inner_from), Some(inner_to)) = (to.is_const(), self.types().target(from), self.types().target(to)) {
+        while let (true, Some(inner_from), Some(inner_to)) =
+            (to.is_const(), self.types().target(from), self.types().target(to))
+        {
             if !inner_to.qualifiers().contains(inner_from.qualifiers()) {
                 return false;
             }
@@ -141,11 +157,15 @@ impl Checker<'_> {
     pub fn coerce(&mut self, source: Source, to: TypeId, span: Span) -> ExprId {
         let operand = match source {
             Source::Operand(operand) => operand,
-            Source::Overloads(set, segment) => match self.pick_overload(set, segment, self.types().without_reference(to)) {
-                Some(function) => self.function_operand(function, segment.ident.span),
-                None => self.expect_operand(source, segment.ident.span),
-            },
-            _ => self.new_object(self.types().without_reference(to), span, |this, place, steps| this.initialize(place, source, steps)),
+            Source::Overloads(set, segment) => {
+                match self.pick_overload(set, segment, self.types().without_reference(to)) {
+                    Some(function) => self.function_operand(function, segment.ident.span),
+                    None => self.expect_operand(source, segment.ident.span),
+                }
+            }
+            _ => self.new_object(self.types().without_reference(to), span, |this, place, steps| {
+                this.initialize(place, source, steps)
+            }),
         };
         let span = self.span_of(operand.expr);
         if operand.ty.is_error() || to.is_error() {
@@ -173,9 +193,16 @@ impl Checker<'_> {
         }
         match self.as_base(operand, to) {
             Some(object) if !self.is_cxx || object.category == Category::Value => object.expr,
-            Some(object) if !self.traits(to).has_custom_copy && !self.traits(to).has_destructor => object.expr,
+            Some(object) if !self.traits(to).has_custom_copy && !self.traits(to).has_destructor => {
+                object.expr
+            }
             None if !self.is_cxx => self.report_mismatch(operand, to),
-            _ => self.new_object(to, span, |this, place, steps| this.construct(place, vec![Source::Operand(operand)], false, steps)).expr,
+            _ => {
+                self.new_object(to, span, |this, place, steps| {
+                    this.construct(place, vec![Source::Operand(operand)], false, steps)
+                })
+                .expr
+            }
         }
     }
 
@@ -201,7 +228,9 @@ impl Checker<'_> {
     /// Whether this is one of the pointer conversions that compilers let pass, at most with a warning.
     fn tolerates(&mut self, operand: Operand, to: TypeId) -> bool {
         let pointer = self.program.types.decay(operand.ty);
-        let Some((from, target)) = self.types().target(pointer).zip(self.types().target(to)) else { return false };
+        let Some((from, target)) = self.types().target(pointer).zip(self.types().target(to)) else {
+            return false;
+        };
         if self.is_cxx {
             return self.is_string(operand.expr) && from.unqualified() == target;
         }
@@ -215,7 +244,8 @@ impl Checker<'_> {
             || self.types().compatible(a.unqualified(), b.unqualified())
             || width(a).is_some() && width(a) == width(b);
         if is_close && !target.qualifiers().contains(from.qualifiers()) {
-            let message = format!("converting `{}` to `{}` drops a qualifier", self.show(pointer), self.show(to));
+            let message =
+                format!("converting `{}` to `{}` drops a qualifier", self.show(pointer), self.show(to));
             self.report(Diagnostic::warning(codes::DISCARDS_QUALIFIER, self.span_of(operand.expr), message));
         }
         is_close
@@ -224,8 +254,14 @@ impl Checker<'_> {
     pub fn report_mismatch(&mut self, operand: Operand, to: TypeId) -> ExprId {
         let (from, span) = (self.program.types.decay(operand.ty), self.span_of(operand.expr));
         let shown = self.show(if self.types().referent(to).is_some() { operand.ty } else { from });
-        let error = Diagnostic::error(codes::MISMATCHED_TYPES, span, format!("expected `{}`, found `{shown}`", self.show(to)));
-        let points_to = |pointer, ty: TypeId| self.types().target(pointer).map(TypeId::unqualified) == Some(ty.unqualified());
+        let error = Diagnostic::error(
+            codes::MISMATCHED_TYPES,
+            span,
+            format!("expected `{}`, found `{shown}`", self.show(to)),
+        );
+        let points_to = |pointer, ty: TypeId| {
+            self.types().target(pointer).map(TypeId::unqualified) == Some(ty.unqualified())
+        };
         let error = if points_to(to, from) && operand.category == Category::Lvalue {
             error.with_help("take its address with `&`")
         } else if points_to(from, to) {

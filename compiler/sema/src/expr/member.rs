@@ -20,7 +20,9 @@ impl Checker<'_> {
         }
         let index = self.expect_operand(index, span);
         let (mut pointer, mut position) = (self.scalar_value(base), self.scalar_value(index));
-        if self.types().target(self.type_of(position)).is_some() && self.types().is_integer(self.type_of(pointer)) {
+        if self.types().target(self.type_of(position)).is_some()
+            && self.types().is_integer(self.type_of(pointer))
+        {
             (pointer, position) = (position, pointer);
         }
         if self.types().target(self.type_of(pointer)).is_none() {
@@ -38,7 +40,9 @@ impl Checker<'_> {
         let (mut object, span) = (self.operand(base), self.node(base).span);
         if is_arrow {
             for _ in 0..limits::DEPTH {
-                let next = self.is_overloadable(object).then(|| self.overloaded_operator("->", vec![Source::Operand(object)], span));
+                let next = self
+                    .is_overloadable(object)
+                    .then(|| self.overloaded_operator("->", vec![Source::Operand(object)], span));
                 let Some(next) = next.flatten() else { break };
                 object = next;
             }
@@ -56,7 +60,8 @@ impl Checker<'_> {
             (true, ..) => return self.mismatch(object, span, "`->` needs a pointer to a struct, not"),
             (false, ..) => return self.mismatch(object, span, "`.` needs a struct, not"),
         };
-        let message = format!("`{}` cannot be applied to `{}`", if is_arrow { "->" } else { "." }, self.show(ty));
+        let message =
+            format!("`{}` cannot be applied to `{}`", if is_arrow { "->" } else { "." }, self.show(ty));
         self.report(Diagnostic::error(codes::INVALID_OPERANDS, span, message).with_help(help));
         self.error_operand(span)
     }
@@ -84,8 +89,12 @@ impl Checker<'_> {
         for (_, field) in self.field_path(record, index, ident.name) {
             place = self.field(place, crate::Field { ty: field.ty.with(qualifiers), ..field }, span);
         }
-        let is_lasting = object.category == Category::Lvalue || self.types().referent(self.type_of(place)).is_some();
-        Operand { category: if is_lasting { Category::Lvalue } else { Category::Expiring }, ..self.variable(place) }
+        let is_lasting =
+            object.category == Category::Lvalue || self.types().referent(self.type_of(place)).is_some();
+        Operand {
+            category: if is_lasting { Category::Lvalue } else { Category::Expiring },
+            ..self.variable(place)
+        }
     }
 
     /// Where `base` lies in `derived`, if both are classes and it is that class or one of its bases.
@@ -99,7 +108,8 @@ impl Checker<'_> {
             return Some(object);
         }
         let (offset, ty) = (self.derives(object.ty, base)?, base.unqualified().with(object.ty.qualifiers()));
-        let category = if object.category == Category::Lvalue { Category::Lvalue } else { Category::Expiring };
+        let category =
+            if object.category == Category::Lvalue { Category::Lvalue } else { Category::Expiring };
         Some(Operand { expr: self.part(object.expr, offset, ty, self.span_of(object.expr)), ty, category })
     }
 

@@ -9,8 +9,8 @@ mod operand;
 mod operator;
 
 use kc_diagnostics::Span;
-use kc_syntax::ast::{self, Designator, Encoding, ExprKind as Syntax, Ident};
 use kc_syntax::Symbol;
+use kc_syntax::ast::{self, Designator, Encoding, ExprKind as Syntax, Ident};
 
 pub(crate) use self::operand::{Category, Operand};
 use crate::checker::{Checker, with_stack};
@@ -57,7 +57,9 @@ impl Checker<'_> {
             }
             Syntax::Binary { .. } => self.binary_chain(id),
             Syntax::Assign { op, lhs, rhs } => self.assignment(op, lhs, rhs, span),
-            Syntax::Conditional { condition, then, otherwise } => self.conditional(condition, then, otherwise, span),
+            Syntax::Conditional { condition, then, otherwise } => {
+                self.conditional(condition, then, otherwise, span)
+            }
             Syntax::Call { callee, args } => self.call(callee, args, span),
             Syntax::Index { base, index } => self.subscript(base, index, span),
             Syntax::Member { base, arrow, member } => {
@@ -69,8 +71,12 @@ impl Checker<'_> {
                 let source = this.source(operand);
                 this.cast(source, ty, style, span)
             }),
-            Syntax::Construct { ty, args } => self.with_type(ty, span, |this, ty| this.functional_cast(ty, args, span)),
-            Syntax::CompoundLiteral { ty, init } => self.with_type(ty, span, |this, ty| this.compound_literal(ty, init, span)),
+            Syntax::Construct { ty, args } => {
+                self.with_type(ty, span, |this, ty| this.functional_cast(ty, args, span))
+            }
+            Syntax::CompoundLiteral { ty, init } => {
+                self.with_type(ty, span, |this, ty| this.compound_literal(ty, init, span))
+            }
             Syntax::InitList(_) => self.expect_operand(Source::List(id), span),
             Syntax::SizeofExpr(operand) => {
                 let ty = self.unevaluated(|this| this.operand(operand).ty);
@@ -78,7 +84,9 @@ impl Checker<'_> {
             }
             Syntax::SizeofType(ty) => self.with_type(ty, span, |this, ty| this.size_of(ty, span)),
             Syntax::Alignof(ty) => self.with_type(ty, span, |this, ty| this.align_of(ty, span)),
-            Syntax::Offsetof { ty, member } => self.with_type(ty, span, |this, ty| this.offset_of(ty, member, span)),
+            Syntax::Offsetof { ty, member } => {
+                self.with_type(ty, span, |this, ty| this.offset_of(ty, member, span))
+            }
             Syntax::TypesCompatible(a, b) => {
                 let [a, b] = [a, b].map(|ty| self.resolve_type_here(ty).0.unqualified());
                 self.int_operand(self.types().compatible(a, b).into(), TypeId::INT, span)
@@ -86,17 +94,27 @@ impl Checker<'_> {
             Syntax::Generic { control, associations } => self.generic(control, associations),
             Syntax::Statements(list) => self.statement_expression(list, span),
             Syntax::Lambda(lambda) => self.lambda(lambda, span),
-            Syntax::PackExpansion(_) => self.fail(codes::WRONG_KIND_OF_NAME, span, "a pack cannot be expanded here"),
+            Syntax::PackExpansion(_) => {
+                self.fail(codes::WRONG_KIND_OF_NAME, span, "a pack cannot be expanded here")
+            }
             Syntax::SizeofPack(name) => match self.find(name, Space::Ordinary) {
-                Some(Entity::Pack(pack)) => self.int_operand(self.scopes.packs[pack].len() as u64, TypeId::UNSIGNED_LONG, span),
-                _ => self.fail(codes::WRONG_KIND_OF_NAME, span, format!("`{}` is not a pack", self.text(name))),
+                Some(Entity::Pack(pack)) => {
+                    self.int_operand(self.scopes.packs[pack].len() as u64, TypeId::UNSIGNED_LONG, span)
+                }
+                _ => {
+                    self.fail(codes::WRONG_KIND_OF_NAME, span, format!("`{}` is not a pack", self.text(name)))
+                }
             },
             Syntax::Unsupported(construct) => {
                 self.report_unsupported(span, construct);
                 self.error_operand(span)
             }
             Syntax::Error => self.error_operand(span),
-            Syntax::Int { .. } | Syntax::Float { .. } | Syntax::Bool(_) | Syntax::Nullptr | Syntax::Char { .. } => self.operand(id),
+            Syntax::Int { .. }
+            | Syntax::Float { .. }
+            | Syntax::Bool(_)
+            | Syntax::Nullptr
+            | Syntax::Char { .. } => self.operand(id),
         }
     }
 
@@ -123,7 +141,9 @@ impl Checker<'_> {
     }
 
     fn undeclared(&mut self, ident: Ident) -> Operand {
-        if let ("__func__" | "__FUNCTION__" | "__PRETTY_FUNCTION__", Some(function)) = (self.text(ident.name), self.current_function()) {
+        if let ("__func__" | "__FUNCTION__" | "__PRETTY_FUNCTION__", Some(function)) =
+            (self.text(ident.name), self.current_function())
+        {
             let units: Vec<u32> = self.program.functions[function].name.bytes().map(u32::from).collect();
             let place = self.string(&units, TypeId::CHAR, ident.span);
             return self.lvalue(place);
@@ -173,7 +193,12 @@ impl Checker<'_> {
     }
 
     /// Resolves a type, and evaluates its variable lengths before the expression that `check` makes.
-    fn with_type(&mut self, ty: ast::TypeId, span: Span, check: impl FnOnce(&mut Self, TypeId) -> Operand) -> Operand {
+    fn with_type(
+        &mut self,
+        ty: ast::TypeId,
+        span: Span,
+        check: impl FnOnce(&mut Self, TypeId) -> Operand,
+    ) -> Operand {
         let (ty, lengths) = self.resolve_type_here(ty);
         let operand = check(self, ty);
         Operand { expr: self.sequence(lengths, operand.expr, span), ..operand }
@@ -245,7 +270,8 @@ impl Checker<'_> {
                     let Some((element, _)) = self.types().array(object.ty) else {
                         return self.mismatch(object, span, "only an array can be indexed here, not");
                     };
-                    let index = self.integer_value(index, "an index").map(|index| self.convert(index, TypeId::LONG));
+                    let index =
+                        self.integer_value(index, "an index").map(|index| self.convert(index, TypeId::LONG));
                     let stride = self.size(element, span);
                     (element, index.map(|index| self.binary(BinaryOp::Multiply, index, stride, span)))
                 }
@@ -271,7 +297,11 @@ impl Checker<'_> {
         match matching.or(associations.iter().find(|association| association.ty.is_none())) {
             _ if ty.is_error() => self.error_operand(span),
             Some(association) => self.operand(association.value),
-            None => self.fail(codes::NO_ASSOCIATION, span, format!("`_Generic` has no association for `{}`", self.show(ty))),
+            None => self.fail(
+                codes::NO_ASSOCIATION,
+                span,
+                format!("`_Generic` has no association for `{}`", self.show(ty)),
+            ),
         }
     }
 

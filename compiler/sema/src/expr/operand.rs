@@ -53,7 +53,11 @@ impl Checker<'_> {
     /// Reports an operand of the wrong type, which ends `message`, unless it is an error already.
     pub fn mismatch(&mut self, operand: Operand, span: Span, message: &str) -> Operand {
         if !operand.ty.is_error() {
-            self.error(codes::INVALID_OPERANDS, span, format!("{message} `{}`", self.show(operand.ty.unqualified())));
+            self.error(
+                codes::INVALID_OPERANDS,
+                span,
+                format!("{message} `{}`", self.show(operand.ty.unqualified())),
+            );
         }
         self.error_operand(span)
     }
@@ -61,7 +65,9 @@ impl Checker<'_> {
     /// What a pointer or a reference points to.
     pub fn pointed_to(&mut self, pointer: ExprId, span: Span) -> Operand {
         match self.types().pointee(self.type_of(pointer)) {
-            Some(ty) if self.types().is_function(ty) => Operand { expr: pointer, ty, category: Category::Lvalue },
+            Some(ty) if self.types().is_function(ty) => {
+                Operand { expr: pointer, ty, category: Category::Lvalue }
+            }
             _ => {
                 let place = self.deref(pointer, span);
                 self.lvalue(place)
@@ -85,7 +91,9 @@ impl Checker<'_> {
             return self.expr(ExprKind::AddressOf(operand.expr), ty, self.span_of(operand.expr));
         }
         match operand.category {
-            Category::Lvalue | Category::Expiring if !self.types().is_function(operand.ty) => self.read(operand.expr),
+            Category::Lvalue | Category::Expiring if !self.types().is_function(operand.ty) => {
+                self.read(operand.expr)
+            }
             _ => operand.expr,
         }
     }
@@ -98,10 +106,13 @@ impl Checker<'_> {
             _ if !self.types().is_scalar(ty) => place,
             ExprKind::Assign { .. } | ExprKind::Update { .. } => place,
             ExprKind::Conditional(..) | ExprKind::Sequence(_) => self.distribute(place, Self::read),
-            ExprKind::Local(local) if let Some(&literal) = self.variables.constant_locals.get(&local) => self.respan(literal, span),
+            ExprKind::Local(local) if let Some(&literal) = self.variables.constant_locals.get(&local) => {
+                self.respan(literal, span)
+            }
             _ => {
                 let load = self.expr(ExprKind::Load(place), ty.unqualified(), span);
-                let is_known = matches!(kind, ExprKind::Global(global) if self.variables.known.contains(&global));
+                let is_known =
+                    matches!(kind, ExprKind::Global(global) if self.variables.known.contains(&global));
                 is_known.then(|| self.try_constant(load)).flatten().unwrap_or(load)
             }
         }
@@ -144,9 +155,15 @@ impl Checker<'_> {
         match kind {
             ExprKind::Error => place,
             ExprKind::Deref(inner) if self.type_of(inner) == pointer => self.respan(inner, span),
-            ExprKind::BitField(..) => self.fail(codes::NOT_ASSIGNABLE, span, "a bit-field has no address").expr,
-            ExprKind::Conditional(..) | ExprKind::Sequence(_) if self.types().is_scalar(ty) => self.distribute(place, Self::address_of),
-            ExprKind::Assign { place: target, .. } | ExprKind::Update { place: target, .. } if self.types().is_scalar(ty) => {
+            ExprKind::BitField(..) => {
+                self.fail(codes::NOT_ASSIGNABLE, span, "a bit-field has no address").expr
+            }
+            ExprKind::Conditional(..) | ExprKind::Sequence(_) if self.types().is_scalar(ty) => {
+                self.distribute(place, Self::address_of)
+            }
+            ExprKind::Assign { place: target, .. } | ExprKind::Update { place: target, .. }
+                if self.types().is_scalar(ty) =>
+            {
                 let mut steps = Vec::new();
                 let address = self.address_of(target);
                 let address = self.spill(address, &mut steps);
@@ -167,7 +184,13 @@ impl Checker<'_> {
     /// An lvalue as a place that the checked tree allows.
     pub fn place(&mut self, operand: Operand) -> ExprId {
         let Expr { kind, ty, span } = self.program.exprs[operand.expr];
-        let is_place = !matches!(kind, ExprKind::Assign { .. } | ExprKind::Update { .. } | ExprKind::Conditional(..) | ExprKind::Sequence(_));
+        let is_place = !matches!(
+            kind,
+            ExprKind::Assign { .. }
+                | ExprKind::Update { .. }
+                | ExprKind::Conditional(..)
+                | ExprKind::Sequence(_)
+        );
         if is_place || !self.types().is_scalar(ty) {
             return operand.expr;
         }
@@ -188,7 +211,9 @@ impl Checker<'_> {
     /// A value after the integer promotions, which make an `int` of any bit-field that fits in one.
     pub fn promote(&mut self, value: ExprId) -> ExprId {
         let ty = match self.program.exprs[value].kind {
-            ExprKind::Load(place) | ExprKind::Assign { place, .. } | ExprKind::Update { place, .. } => self.promoted_type(place),
+            ExprKind::Load(place) | ExprKind::Assign { place, .. } | ExprKind::Update { place, .. } => {
+                self.promoted_type(place)
+            }
             _ => self.types().promote(self.type_of(value)),
         };
         self.convert(value, ty)
@@ -199,7 +224,13 @@ impl Checker<'_> {
         let ty = self.type_of(place);
         match self.program.exprs[place].kind {
             ExprKind::BitField(_, bits) if bits.width < 32 => TypeId::INT,
-            ExprKind::BitField(_, bits) if bits.width == 32 => if self.types().is_signed(ty) { TypeId::INT } else { TypeId::UNSIGNED_INT },
+            ExprKind::BitField(_, bits) if bits.width == 32 => {
+                if self.types().is_signed(ty) {
+                    TypeId::INT
+                } else {
+                    TypeId::UNSIGNED_INT
+                }
+            }
             _ => self.types().promote(ty),
         }
     }

@@ -59,9 +59,11 @@ impl Checker<'_> {
             Prefix::PreIncrement | Prefix::PreDecrement | Prefix::PostIncrement | Prefix::PostDecrement => {
                 self.increment(op, operand, span)
             }
-            Prefix::AddressOf if operand.category != Category::Lvalue => {
-                self.fail(codes::NOT_ASSIGNABLE, span, "cannot take the address of a value that is not an object")
-            }
+            Prefix::AddressOf if operand.category != Category::Lvalue => self.fail(
+                codes::NOT_ASSIGNABLE,
+                span,
+                "cannot take the address of a value that is not an object",
+            ),
             Prefix::AddressOf => {
                 let address = self.address(operand);
                 let address = self.respan(address, span);
@@ -72,7 +74,9 @@ impl Checker<'_> {
                 let negation = self.unary(UnaryOp::Not, truth, span);
                 self.boolean(negation)
             }
-            Prefix::Deref | Prefix::Plus | Prefix::Negate | Prefix::Complement => self.unary_on_value(op, operand, span),
+            Prefix::Deref | Prefix::Plus | Prefix::Negate | Prefix::Complement => {
+                self.unary_on_value(op, operand, span)
+            }
         }
     }
 
@@ -80,7 +84,9 @@ impl Checker<'_> {
         let value = self.scalar_value(operand);
         let value = self.promote(value);
         let result = match (op, self.types().repr(self.type_of(value))) {
-            (Prefix::Deref, Repr::Pointer) if operand.ty != TypeId::NULL => return self.pointed_to(value, span),
+            (Prefix::Deref, Repr::Pointer) if operand.ty != TypeId::NULL => {
+                return self.pointed_to(value, span);
+            }
             (Prefix::Deref, _) => return self.mismatch(operand, span, "`*` needs a pointer, not"),
             (Prefix::Plus, Repr::Int(_) | Repr::Float(_) | Repr::Pointer) => value,
             (Prefix::Negate, Repr::Int(_) | Repr::Float(_)) => self.unary(UnaryOp::Negate, value, span),
@@ -99,7 +105,11 @@ impl Checker<'_> {
 
     pub fn binary_operation(&mut self, op: Infix, left: Operand, right: Operand, span: Span) -> Operand {
         if (self.is_overloadable(left) || self.is_overloadable(right))
-            && let Some(result) = self.overloaded_operator(op.spelling(), vec![Source::Operand(left), Source::Operand(right)], span)
+            && let Some(result) = self.overloaded_operator(
+                op.spelling(),
+                vec![Source::Operand(left), Source::Operand(right)],
+                span,
+            )
         {
             return result;
         }
@@ -112,7 +122,11 @@ impl Checker<'_> {
         }
         let result = match meaning(op) {
             Meaning::Comma => {
-                let right = if self.is_cxx && !self.types().is_function(right.ty) { right } else { self.as_value(right) };
+                let right = if self.is_cxx && !self.types().is_function(right.ty) {
+                    right
+                } else {
+                    self.as_value(right)
+                };
                 let first = self.discard(left);
                 return Operand { expr: self.sequence(vec![first], right.expr, span), ..right };
             }
@@ -121,7 +135,8 @@ impl Checker<'_> {
                 Some(self.logical(is_and, left, right, span))
             }
             meaning => {
-                let [a, b] = [left, right].map(|operand| self.scalar_value(operand)).map(|value| self.promote(value));
+                let [a, b] =
+                    [left, right].map(|operand| self.scalar_value(operand)).map(|value| self.promote(value));
                 self.on_numbers(meaning, a, b, span).or_else(|| self.on_pointers(meaning, a, b, span))
             }
         };
@@ -142,12 +157,18 @@ impl Checker<'_> {
         let ty = match meaning {
             Meaning::Shift(_) if types.is_integer(x) && types.is_integer(y) => x,
             Meaning::Integer(_) if types.is_integer(x) && types.is_integer(y) => types.common(x, y),
-            Meaning::Arithmetic(_) | Meaning::Compare(_) if types.is_arithmetic(x) && types.is_arithmetic(y) => types.common(x, y),
+            Meaning::Arithmetic(_) | Meaning::Compare(_)
+                if types.is_arithmetic(x) && types.is_arithmetic(y) =>
+            {
+                types.common(x, y)
+            }
             _ => return None,
         };
         let (a, b) = (self.convert(a, ty), self.convert(b, ty));
         match meaning {
-            Meaning::Arithmetic(op) | Meaning::Integer(op) | Meaning::Shift(op) => Some(self.binary(op, a, b, span)),
+            Meaning::Arithmetic(op) | Meaning::Integer(op) | Meaning::Shift(op) => {
+                Some(self.binary(op, a, b, span))
+            }
             Meaning::Compare(op) => Some(self.compare(op, a, b, span)),
             Meaning::Logical { .. } | Meaning::Comma => None,
         }
@@ -158,8 +179,12 @@ impl Checker<'_> {
         let (left, right) = (self.types().target(x), self.types().target(y));
         Some(match (meaning, left, right) {
             _ if x.is_error() || y.is_error() => self.error_expr(span),
-            (Meaning::Arithmetic(BinaryOp::Add), Some(_), _) if self.types().is_integer(y) => self.offset(a, b, span),
-            (Meaning::Arithmetic(BinaryOp::Add), _, Some(_)) if self.types().is_integer(x) => self.offset(b, a, span),
+            (Meaning::Arithmetic(BinaryOp::Add), Some(_), _) if self.types().is_integer(y) => {
+                self.offset(a, b, span)
+            }
+            (Meaning::Arithmetic(BinaryOp::Add), _, Some(_)) if self.types().is_integer(x) => {
+                self.offset(b, a, span)
+            }
             (Meaning::Arithmetic(BinaryOp::Subtract), Some(_), _) if self.types().is_integer(y) => {
                 let index = self.convert(b, TypeId::LONG);
                 let index = self.unary(UnaryOp::Negate, index, span);
@@ -168,7 +193,8 @@ impl Checker<'_> {
             (Meaning::Arithmetic(BinaryOp::Subtract), Some(left), Some(right))
                 if self.types().compatible(left.unqualified(), right.unqualified()) =>
             {
-                let (bytes, stride) = (self.expr(ExprKind::Distance(a, b), TypeId::LONG, span), self.stride(x, span));
+                let (bytes, stride) =
+                    (self.expr(ExprKind::Distance(a, b), TypeId::LONG, span), self.stride(x, span));
                 // The division is exact, so a shift needs no correction for a negative distance.
                 match self.exact_value(stride).filter(|&stride| (stride as u64).is_power_of_two()) {
                     Some(stride) => {
@@ -195,7 +221,11 @@ impl Checker<'_> {
             _ if is_pointer(y) && self.is_null(self.rvalue(a)) => y,
             (Some(left), Some(right)) => {
                 let is_base = |this: &mut Self, derived, base| this.derives(derived, base).is_some();
-                let target = if right.is_void() || !left.is_void() && is_base(self, left, right) { right } else { left };
+                let target = if right.is_void() || !left.is_void() && is_base(self, left, right) {
+                    right
+                } else {
+                    left
+                };
                 self.program.types.pointer_to(target.with(left.qualifiers()).with(right.qualifiers()))
             }
             _ => return None,
@@ -212,18 +242,32 @@ impl Checker<'_> {
         };
         let error = Diagnostic::error(codes::INVALID_OPERANDS, span, message);
         self.report(match op {
-            Infix::Rem if are_numbers => error.with_help("for the remainder of floats, call `fmodf` or `fmod`"),
-            Infix::BitXor if are_numbers => error.with_help("`^` is exclusive or; for a power, call `powf` or `pow`"),
+            Infix::Rem if are_numbers => {
+                error.with_help("for the remainder of floats, call `fmodf` or `fmod`")
+            }
+            Infix::BitXor if are_numbers => {
+                error.with_help("`^` is exclusive or; for a power, call `powf` or `pow`")
+            }
             _ => error,
         });
         self.error_operand(span)
     }
 
-    pub fn conditional(&mut self, condition: ast::ExprId, then: Option<ast::ExprId>, otherwise: ast::ExprId, span: Span) -> Operand {
+    pub fn conditional(
+        &mut self,
+        condition: ast::ExprId,
+        then: Option<ast::ExprId>,
+        otherwise: ast::ExprId,
+        span: Span,
+    ) -> Operand {
         let (mut steps, mut condition) = (Vec::new(), self.operand(condition));
         if then.is_none() {
             let value = self.scalar_value(condition);
-            let value = if self.folded(value).is_some() || !self.types().is_scalar(self.type_of(value)) { value } else { self.spill(value, &mut steps) };
+            let value = if self.folded(value).is_some() || !self.types().is_scalar(self.type_of(value)) {
+                value
+            } else {
+                self.spill(value, &mut steps)
+            };
             condition = self.rvalue(value);
         }
         let truth = self.truth(condition);
@@ -231,18 +275,27 @@ impl Checker<'_> {
         if then.ty.is_error() || otherwise.ty.is_error() {
             return self.error_operand(span);
         }
-        let is_bit_field = |operand: Operand| matches!(self.program.exprs[operand.expr].kind, ExprKind::BitField(..));
+        let is_bit_field =
+            |operand: Operand| matches!(self.program.exprs[operand.expr].kind, ExprKind::BitField(..));
         if self.is_cxx
             && [then, otherwise].iter().all(|&arm| arm.category == Category::Lvalue && !is_bit_field(arm))
             && then.ty.unqualified() == otherwise.ty.unqualified()
             && !self.types().is_function(then.ty)
         {
             let ty = then.ty.with(otherwise.ty.qualifiers());
-            return Operand { expr: self.choose(truth, then.expr, otherwise.expr, span), ty, category: Category::Lvalue };
+            return Operand {
+                expr: self.choose(truth, then.expr, otherwise.expr, span),
+                ty,
+                category: Category::Lvalue,
+            };
         }
         let Some((a, b)) = self.unify(then, otherwise, span) else {
             let [x, y] = [then, otherwise].map(|arm| self.show(arm.ty.unqualified()));
-            return self.fail(codes::MISMATCHED_TYPES, span, format!("the arms of `?:` have no common type: `{x}` and `{y}`"));
+            return self.fail(
+                codes::MISMATCHED_TYPES,
+                span,
+                format!("the arms of `?:` have no common type: `{x}` and `{y}`"),
+            );
         };
         let choice = self.choose(truth, a, b, span);
         let result = self.sequence(steps, choice, span);
@@ -253,14 +306,17 @@ impl Checker<'_> {
     fn unify(&mut self, then: Operand, otherwise: Operand, span: Span) -> Option<(ExprId, ExprId)> {
         let [x, y] = [then, otherwise].map(|arm| self.program.types.decay(arm.ty));
         if x.is_void() || y.is_void() {
-            let [a, b] = [then, otherwise].map(|arm| self.discard(arm)).map(|arm| self.convert(arm, TypeId::VOID));
+            let [a, b] =
+                [then, otherwise].map(|arm| self.discard(arm)).map(|arm| self.convert(arm, TypeId::VOID));
             return Some((a, b));
         }
         let has_record = self.types().record(x).or(self.types().record(y)).is_some();
         if has_record || x == y && self.is_cxx {
             // Prefer the scalar, if one arm is that: a class converts to it without loss.
             let order = if self.types().record(x).is_some() { [y, x] } else { [x, y] };
-            let ty = order.into_iter().find(|&ty| [then, otherwise].iter().all(|&arm| self.rank(Source::Operand(arm), ty, true).is_some()))?;
+            let ty = order.into_iter().find(|&ty| {
+                [then, otherwise].iter().all(|&arm| self.rank(Source::Operand(arm), ty, true).is_some())
+            })?;
             let [a, b] = [then, otherwise].map(|arm| self.coerce(Source::Operand(arm), ty, span));
             return Some((a, b));
         }

@@ -32,6 +32,8 @@ pub struct Unit {
     pub missing_headers: Vec<MissingHeader>,
     /// Whether [`Options::prefer_system_headers`] might make more names known.
     pub has_abridged_headers: bool,
+    /// Whether an error stopped the preprocessor, leaving no declarations to check.
+    pub is_abandoned: bool,
     pub(crate) tokens: Vec<Token>,
     pub(crate) pragmas: Pragmas,
     pub(crate) scopes: Scopes,
@@ -58,6 +60,7 @@ pub fn parse(
         files_read: text.files_read,
         missing_headers: text.missing_headers,
         has_abridged_headers: text.has_abridged_headers,
+        is_abandoned: text.is_abandoned,
         tokens: text.tokens,
         pragmas: text.pragmas,
         scopes: Scopes::default(),

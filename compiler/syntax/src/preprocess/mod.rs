@@ -37,6 +37,7 @@ pub(crate) struct Preprocessed {
     pub files_read: Vec<PathBuf>,
     pub missing_headers: Vec<MissingHeader>,
     pub has_abridged_headers: bool,
+    pub is_abandoned: bool,
 }
 
 /// What is known of one word. It is worked out when the word is first met.
@@ -137,6 +138,7 @@ impl Preprocessor<'_> {
             // Half a program would only give follow-on errors.
             self.output.tokens.clear();
             self.wanted.clear();
+            self.output.is_abandoned = true;
         }
         self.output.library_start = self.output.tokens.len();
         self.output.pragmas.end_packing(self.output.library_start);

@@ -34,10 +34,17 @@ pub fn for_cpu(
     body: &Function,
     options: kc_opt::Options<'_>,
 ) -> CpuKernels {
-    let tuning = Tuning::new(DeviceClass::Cpu, Scale::Large, options.level);
+    let tuning = Tuning::new(DeviceClass::Cpu, Scale::Large, options.into(), body);
     let accumulators = Accumulators::new(module, nest);
-    let tiler = Tiler { nest, body, tuning: &tuning, options, step: 1 };
-    let tiling = tiler.tiling(module, &Profile::new(nest, body, &tuning));
+    let tiler = Tiler {
+        body,
+        axes: nest.axes.into(),
+        accumulators: accumulators.count(),
+        tuning: &tuning,
+        options,
+        step: 1,
+    };
+    let tiling = tiler.tiling(module, &Profile::new(&tiler));
 
     let mut run = declare(module, body, "run", FunctionKind::Plain, vec![Type::PTR; 4]);
     let b = &mut Builder::define(&mut run);

@@ -4,12 +4,17 @@
 //! in place, and add the functions that a runtime starts. The body is widened to a *tile* of
 //! iterations, chosen from how it walks memory and from a table for each class of device. What a tile
 //! cannot take, at edges and tails, goes to a smaller one. At level 0 a tile is one iteration.
+//!
+//! [`for_grid`] does the same for the threads of a CUDA block, and [`to_half`] turns a kernel's floats into
+//! halves, which widening can then pack in pairs.
 
 mod accumulators;
+mod coarsen;
 mod counted;
 mod cpu;
 mod flow;
 mod gpu;
+mod half;
 mod histogram;
 mod lanes;
 mod memory;
@@ -17,10 +22,28 @@ mod profile;
 mod tile;
 mod tuning;
 
+pub use coarsen::{Coarsened, for_grid};
 pub use cpu::{CpuKernels, for_cpu};
 pub use gpu::{GpuKernels, for_gpu};
+pub use half::{HalfOptions, to_half};
+pub use lanes::Obstacle;
 
 use kc_ir::{FuncId, Function, FunctionKind, Linkage, Module, Type};
+
+/// How to map.
+#[derive(Clone, Copy, Default)]
+pub struct Options<'a> {
+    /// The level, and how to clean up.
+    pub optimizer: kc_opt::Options<'a>,
+    /// Whether neighbours' `f16` values must share vectors, even where that is not expected to pay.
+    pub pack_halves: bool,
+}
+
+impl<'a> From<kc_opt::Options<'a>> for Options<'a> {
+    fn from(optimizer: kc_opt::Options<'a>) -> Self {
+        Options { optimizer, pack_halves: false }
+    }
+}
 
 /// An exported function with no body yet, named after `body` and unlike any in the module.
 fn declare(module: &Module, body: &Function, role: &str, kind: FunctionKind, params: Vec<Type>) -> Function {

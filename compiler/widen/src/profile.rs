@@ -1,8 +1,9 @@
 //! Classes a body by how it walks memory, and estimates what code costs.
 
-use kc_ir::{Cfg, Dominators, Effects, Function, Inst, Loops, Nest, Opcode, Root, Roots};
+use kc_ir::{Cfg, Dominators, Effects, Function, Inst, Loops, Opcode, Root, Roots};
 
-use crate::lanes::{Analysed, Lanes, Shape};
+use crate::lanes::{Analysed, Lanes, Packing, Shape};
+use crate::tile::Tiler;
 use crate::tuning::{TileSize, Tuning};
 
 /// The instructions that a function of the math library takes, roughly.
@@ -31,13 +32,13 @@ pub struct Profile {
 }
 
 impl Profile {
-    /// Studies the body of `nest`.
-    pub fn new(nest: &Nest, body: &Function, tuning: &Tuning) -> Profile {
+    /// Studies a body.
+    pub fn new(&Tiler { body, axes, accumulators, tuning, .. }: &Tiler<'_>) -> Profile {
         let cfg = Cfg::new(body);
         let goes_back =
             |&at| body.out_edges(at).iter().any(|edge| cfg.position(edge.target) <= cfg.position(at));
         let (loops, size) = (cfg.order().iter().any(goes_back), size(body));
-        let tiles = nest.axes > 1 && nest.accumulators.is_empty() && 2 * size <= tuning.tile_budget;
+        let tiles = axes > 1 && accumulators == 0 && 2 * size <= tuning.tile_budget;
         let pattern = match loops {
             true if tiles && contracts(body) => Pattern::Contraction,
             true => Pattern::Looping,
@@ -58,7 +59,7 @@ impl Profile {
         while tile != [1, 1] && self.size.saturating_mul(tile[0] * tile[1]) > tuning.tile_budget {
             tile[usize::from(2 * tile[1] > tile[0] && tile[1] > 1)] /= 2;
         }
-        tile
+        [tile[0].max(tuning.least_width()), tile[1]]
     }
 }
 
@@ -69,10 +70,10 @@ fn size(func: &Function) -> u32 {
 }
 
 /// Analyses `body` with its lanes along one axis.
-pub fn along(body: &Function, axis: usize) -> Option<Analysed> {
+fn along(body: &Function, axis: usize) -> Option<Analysed> {
     let mut params = vec![Shape::UNIFORM; body.params.len()];
     params[axis] = Shape::Strided(1);
-    Analysed::new(body, &params, Lanes { count: 2, vectors: false })
+    Analysed::new(body, &params, Lanes { count: 2, packing: Packing::None, assumes: true }).ok()
 }
 
 /// Whether some loop has a load that a row of iterations shares, and one that a column does.

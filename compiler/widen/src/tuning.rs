@@ -1,6 +1,10 @@
 //! What each class of device rewards. Every figure that is a matter of speed alone is here.
 
 use kc_interface::{DeviceClass, Scale};
+use kc_ir::{Function, Opcode, Scalar};
+
+use crate::Options;
+use crate::lanes::Packing;
 
 /// Iterations along axes 0 and 1.
 pub type TileSize = [u32; 2];
@@ -18,9 +22,11 @@ pub struct Tuning {
     pub looping: TileSize,
     /// The most instructions in a tile, which shrinks to fit.
     pub tile_budget: u32,
-    /// Whether a tile's lanes along axis 0 are vectors, and may run under masks.
-    pub vectors: bool,
-    /// Whether those lanes lie a workgroup apart, so that adjacent invocations touch adjacent elements.
+    /// Which of a tile's lanes along axis 0 are vectors.
+    pub packing: Packing,
+    /// Whether a tile comes in a second form, for rows that start on round addresses.
+    pub aligns: bool,
+    /// Whether lanes along axis 0 lie a workgroup apart, so that adjacent invocations touch adjacent elements.
     pub spread: bool,
     /// Whether a workgroup passes a contraction's operands through shared memory.
     pub stages: bool,
@@ -30,6 +36,8 @@ pub struct Tuning {
     pub access_bytes: u32,
     /// Invocations in a workgroup.
     pub group_invocations: u32,
+    /// The fewest invocations that coarsening leaves in a CUDA block.
+    pub least_invocations: u32,
     /// Workgroups in a launch that strides over its iterations.
     pub group_limit: u32,
     /// Bytes of histogram that a workgroup or a thread keeps to itself.
@@ -42,15 +50,20 @@ const GPU: Tuning = Tuning {
     contraction: [8, 8],
     looping: [1, 1],
     tile_budget: 2048,
-    vectors: false,
+    packing: Packing::None,
+    aligns: false,
     spread: true,
     stages: true,
     unroll: 4,
     access_bytes: 16,
     group_invocations: 256,
+    least_invocations: u32::MAX,
     group_limit: 1024,
     histogram_bytes: 16 << 10,
 };
+
+/// Bytes and halves fill a GPU's wide accesses only if each invocation takes adjacent ones.
+const GPU_NARROW: Tuning = Tuning { stream: [16, 1], stencil: [4, 4], aligns: true, spread: false, ..GPU };
 
 const SOFTWARE_VULKAN: Tuning = Tuning {
     stream: [8, 1],
@@ -58,12 +71,14 @@ const SOFTWARE_VULKAN: Tuning = Tuning {
     contraction: [8, 8],
     looping: [4, 1],
     tile_budget: 2048,
-    vectors: false,
+    packing: Packing::None,
+    aligns: false,
     spread: false,
     stages: false,
     unroll: 4,
     access_bytes: 32,
     group_invocations: 64,
+    least_invocations: 8,
     group_limit: 256,
     histogram_bytes: 16 << 10,
 };
@@ -74,29 +89,59 @@ const CPU: Tuning = Tuning {
     contraction: [8, 4],
     looping: [8, 1],
     tile_budget: 4096,
-    vectors: true,
+    packing: Packing::All,
+    aligns: false,
     spread: false,
     stages: false,
     unroll: 4,
     access_bytes: 0,
     group_invocations: 1,
+    least_invocations: 1,
     group_limit: 1,
     histogram_bytes: 64 << 10,
 };
 
 impl Tuning {
-    /// The choices for a launch of this scale, at this level of optimisation.
-    pub fn new(class: DeviceClass, scale: Scale, level: u8) -> Tuning {
+    /// The choices for running `body` in a launch of this scale.
+    pub fn new(class: DeviceClass, scale: Scale, options: Options<'_>, body: &Function) -> Tuning {
+        let mut types = body.all_insts().map(|(_, inst)| body.insts[inst].ty);
+        let packs_halves =
+            options.pack_halves && class != DeviceClass::Cpu && types.any(|ty| ty.scalar == Scalar::F16);
+        let loads = body.all_insts().map(|(_, inst)| body.insts[inst]).filter(|data| data.op == Opcode::Load);
+        let is_narrow = loads.map(|data| data.ty.bytes()).max().is_some_and(|bytes| bytes < 4);
         let full = match class {
+            DeviceClass::Gpu if is_narrow || packs_halves => GPU_NARROW,
             DeviceClass::Gpu => GPU,
             DeviceClass::SoftwareVulkan => SOFTWARE_VULKAN,
             DeviceClass::Cpu => CPU,
         };
-        match (level, scale) {
+        let halved = |size: TileSize| size.map(|side| side.div_ceil(2));
+        let tuning = match (options.optimizer.level, scale) {
             (0, _) => Tuning { tile_budget: 0, unroll: 1, access_bytes: 0, histogram_bytes: 0, ..full },
             (_, Scale::Small) => Tuning { tile_budget: 0, ..full },
-            (_, Scale::Medium) => Tuning { stream: [2, 1], stencil: [1, 2], contraction: [4, 4], ..full },
+            (_, Scale::Medium) => Tuning {
+                stream: halved(full.stream),
+                stencil: halved(full.stencil),
+                contraction: halved(full.contraction),
+                ..full
+            },
             (_, Scale::Large) => full,
+        };
+        if packs_halves { Tuning { packing: Packing::Halves, ..tuning } } else { tuning }
+    }
+
+    /// The least tile along axis 0, whatever the budget.
+    pub fn least_width(&self) -> u32 {
+        if self.packing == Packing::Halves { 2 } else { 1 }
+    }
+
+    /// The choices for the threads of a CUDA block, whose author has chosen a shape already. `None`
+    /// if the block is best left as it is.
+    pub fn for_block(self, block: [u32; 3]) -> Option<Tuning> {
+        if self.packing == Packing::Halves {
+            return Some(Tuning { tile_budget: 0, least_invocations: 1, ..self });
         }
+        let may_shrink = self.tile_budget > 0 && block.iter().product::<u32>() / 2 >= self.least_invocations;
+        may_shrink.then_some(self)
     }
 }

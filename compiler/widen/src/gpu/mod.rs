@@ -16,7 +16,7 @@ use crate::histogram::{Histogram, Team};
 use crate::profile::{Pattern, Profile};
 use crate::tile::Tiler;
 use crate::tuning::Tuning;
-use crate::{add, declare, memory};
+use crate::{Options, add, declare, memory};
 use grid::{Grid, flat_index};
 use group::Group;
 
@@ -37,22 +37,31 @@ pub struct GpuKernels {
 /// Adds the kernels that run `nest` on `target`, with `body` in place of its own.
 ///
 /// Reductions combine in an order that the dispatch's size fixes. A failed check skips no barrier.
-pub fn for_gpu(
+pub fn for_gpu<'a>(
     module: &mut Module,
     nest: &Nest,
     body: &Function,
     target: &Target,
     scale: Scale,
-    options: kc_opt::Options<'_>,
+    options: impl Into<Options<'a>>,
 ) -> GpuKernels {
-    let tuning = Tuning::new(target.class, scale, options.level);
-    let profile = Profile::new(nest, body, &tuning);
+    let options = options.into();
+    let tuning = Tuning::new(target.class, scale, options, body);
+    let options = options.optimizer;
     let accumulators = Accumulators::new(module, nest);
     let volume = 1 << tuning.group_invocations.min(target.limits.group_invocations).ilog2();
     let group = Group { accumulators: &accumulators, volume, subgroup_size: target.subgroup_size };
+    let tiler = Tiler {
+        body,
+        axes: nest.axes.into(),
+        accumulators: accumulators.count(),
+        tuning: &tuning,
+        options,
+        step: 1,
+    };
+    let profile = Profile::new(&tiler);
     let group_size = group_size(nest, &profile, volume);
-    let tiler =
-        Tiler { nest, body, tuning: &tuning, options, step: if tuning.spread { group_size[0] } else { 1 } };
+    let tiler = Tiler { step: if tuning.spread { group_size[0] } else { 1 }, ..tiler };
     let staged = stage::tiling(module, &tiler, &profile, group_size, target.limits.shared_bytes);
     let is_staged = staged.is_some();
     let tiling = staged.unwrap_or_else(|| tiler.tiling(module, &profile));

@@ -53,7 +53,7 @@ pub fn tiling(
         return None;
     }
     let tile = stage(&tiler.clamping(module, size)?, module, size, side, shared_bytes)?;
-    Some(Tiling::of_clamping(tile, size, tiler.nest, tiler.step))
+    Some(tiler.of_clamping(tile, size))
 }
 
 /// A copy of `tile` that stages its operands, if it can. `tile` takes the index of each lane of `size`.

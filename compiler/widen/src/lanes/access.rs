@@ -2,6 +2,7 @@
 
 use kc_ir::{Inst, Opcode, SlotData, Type, Value};
 
+use super::Packing;
 use super::expand::{Expander, Form};
 use crate::flow::Values;
 
@@ -20,9 +21,9 @@ impl Expander<'_> {
         let Some(mask) = self.mask else {
             return self.adjacent(inst);
         };
-        let mask = self.vector(mask);
-        let idle = self.b.op(Opcode::Not, &[mask]);
-        let some_idle = self.b.value(Opcode::AnyLane, Type::BOOL, 0, &[idle]);
+        let mut held = self.in_form(mask, self.form(mask));
+        held.iter_mut().for_each(|lanes| *lanes = self.b.op(Opcode::Not, &[*lanes]));
+        let some_idle = self.any_of(&held);
         let whole = moved.with_lanes(self.lanes.count);
         let gathered = |this: &mut Self| match &this.each_lane(inst)[..] {
             [] => Values::new(),
@@ -54,8 +55,8 @@ impl Expander<'_> {
                 let idle = self.b.op(Opcode::Not, &[active]);
                 args[0] = self.b.op(Opcode::Or, &[args[0], idle]);
             }
-            // Where lanes are vectors, a branch for each would often be mispredicted.
-            Opcode::Load | Opcode::Store if self.lanes.vectors => {
+            // On a CPU, a branch for each would often be mispredicted.
+            Opcode::Load | Opcode::Store if self.lanes.packing == Packing::All => {
                 let scratch = self.scratch();
                 args[0] = self.b.select(active, args[0], scratch);
             }

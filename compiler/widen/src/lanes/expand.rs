@@ -6,7 +6,7 @@ use kc_ir::{
 };
 
 use super::masks::Guards;
-use super::{Lanes, Shapes};
+use super::{Lanes, Packing, Shapes};
 use crate::flow::Values;
 
 /// How a value is held.
@@ -48,7 +48,7 @@ pub fn expand(source: &Function, shapes: &Shapes, guards: &Guards, lanes: Lanes)
         mask: None,
         scratch: None,
         shapes,
-        scalar: if lanes.vectors { address_parts(source, &cfg) } else { EntitySet::new() },
+        scalar: if lanes.packing == Packing::All { address_parts(source, &cfg) } else { EntitySet::new() },
         values: SecondaryMap::with_capacity(source.value_count()),
         blocks: SecondaryMap::new(),
     };
@@ -106,7 +106,11 @@ impl Expander<'_> {
 
     /// Whether lanes of this type go in a vector.
     pub fn packs(&self, ty: Type) -> bool {
-        self.lanes.vectors && !ty.is_vector() && ty != Type::PTR
+        match self.lanes.packing {
+            Packing::None => false,
+            Packing::Halves => ty == Type::F16,
+            Packing::All => !ty.is_vector() && ty != Type::PTR,
+        }
     }
 
     /// How a value of the source is held.
@@ -163,7 +167,8 @@ impl Expander<'_> {
         }
     }
 
-    fn in_form(&mut self, value: Value, form: Form) -> Values {
+    /// A value of the source in any form.
+    pub fn in_form(&mut self, value: Value, form: Form) -> Values {
         match form {
             Form::First(_) => [self.lane(value, 0)][..].into(),
             Form::Vector => [self.vector(value)][..].into(),
@@ -211,7 +216,8 @@ impl Expander<'_> {
             None => args.iter().all(|&arg| self.form(arg) == Form::First(0)),
         };
         let made = if data.op == Opcode::AnyLane && !source.ty(args[0]).is_vector() {
-            [self.any_lane(args[0])][..].into()
+            let held = self.in_form(args[0], self.form(args[0]));
+            [self.any_of(&held)][..].into()
         } else if once {
             let args = self.lane_args(inst, 0);
             self.like(inst, 1, &args).into_iter().collect()
@@ -225,11 +231,10 @@ impl Expander<'_> {
         }
     }
 
-    /// Whether a `bool` of the source is true in some lane.
-    fn any_lane(&mut self, mask: Value) -> Value {
-        let held = self.in_form(mask, self.form(mask));
-        if self.form(mask) == Form::Vector {
-            return self.b.value(Opcode::AnyLane, Type::BOOL, 0, &held);
+    /// Whether some lane of a `bool` is true, in whatever form it is held.
+    pub fn any_of(&mut self, held: &[Value]) -> Value {
+        if self.b.func.ty(held[0]).is_vector() {
+            return self.b.value(Opcode::AnyLane, Type::BOOL, 0, held);
         }
         held[1..].iter().fold(held[0], |any, &lane| self.b.op(Opcode::Or, &[any, lane]))
     }

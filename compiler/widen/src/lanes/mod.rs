@@ -22,13 +22,45 @@ use kc_ir::{Builder, Cfg, Effects, Flags, Function, Opcode};
 
 pub use shapes::{Shape, Shapes};
 
-/// How the lanes are held.
+/// Why several iterations or threads do not share one invocation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Obstacle {
+    /// It would be no faster.
+    #[error("the device would gain nothing")]
+    NoGain,
+    /// Each lane would need its own copy of a slot.
+    #[error("it indexes a local array at run time")]
+    LocalArray,
+    /// It has an effect that other threads may wait for, or that cannot be repeated.
+    #[error("it prints, or has volatile or atomic accesses")]
+    Ordered,
+    /// It meets other threads in a way that depends on which they are.
+    #[error("it has warp operations")]
+    Warp,
+    /// Masks cannot express its control flow.
+    #[error("its threads part ways around a barrier, or in a loop with several entries or no exit")]
+    Control,
+    /// Its last thread would have no partner.
+    #[error("it has barriers, and the width of its block is odd")]
+    OddBlock,
+}
+
+/// Which values that vary are held as one vector, and not as one scalar for each lane.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Packing {
+    None,
+    Halves,
+    All,
+}
+
+/// How to widen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Lanes {
     /// 2 to 16.
     pub count: u8,
-    /// Whether a value that varies is one vector, where it can be, or one scalar for each lane.
-    pub vectors: bool,
+    pub packing: Packing,
+    /// Whether the result may have a precondition.
+    pub assumes: bool,
 }
 
 /// A widened function.
@@ -52,33 +84,42 @@ pub struct Analysed {
 
 impl Analysed {
     /// Analyses `source`, given how its parameters differ between lanes. A strided parameter must not
-    /// wrap, as a signed or as an unsigned number. `None` if the lanes cannot run in lockstep.
-    pub fn new(source: &Function, params: &[Shape], lanes: Lanes) -> Option<Analysed> {
-        let ordered = |inst| {
-            let data = source.insts[inst];
-            data.effects().contains(Effects::CONVERGENT)
-                || data.flags.contains(Flags::VOLATILE)
-                || matches!(data.op, Opcode::Print | Opcode::CompareExchange | Opcode::Fence)
-        };
-        if source.slots.values().any(|slot| slot.size > 0)
-            || source.all_insts().any(|(_, inst)| ordered(inst))
-        {
-            return None;
+    /// wrap, as a signed or as an unsigned number.
+    pub fn new(source: &Function, params: &[Shape], lanes: Lanes) -> Result<Analysed, Obstacle> {
+        if source.slots.values().any(|slot| slot.size > 0) {
+            return Err(Obstacle::LocalArray);
         }
+        source.all_insts().try_for_each(|(_, inst)| match source.insts[inst] {
+            data if data.flags.contains(Flags::VOLATILE) => Err(Obstacle::Ordered),
+            data if matches!(data.op, Opcode::Print | Opcode::CompareExchange | Opcode::Fence) => {
+                Err(Obstacle::Ordered)
+            }
+            data if data.op != Opcode::Barrier && data.effects().contains(Effects::CONVERGENT) => {
+                Err(Obstacle::Warp)
+            }
+            _ => Ok(()),
+        })?;
         let func = with_one_exit(source);
-        let shapes = Shapes::new(&func, params, lanes.count)?;
-        Some(Analysed { func, shapes, params: params.to_vec(), lanes })
+        let shapes = Shapes::new(&func, params, lanes).ok_or(Obstacle::Control)?;
+        let masked = shapes.regions().iter().flat_map(|region| &region.blocks);
+        if masked
+            .flat_map(|&block| &func.blocks[block].insts)
+            .any(|&inst| func.insts[inst].op == Opcode::Barrier)
+        {
+            return Err(Obstacle::Control);
+        }
+        Ok(Analysed { func, shapes, params: params.to_vec(), lanes })
     }
 
     /// Widens the function.
-    pub fn widen(self) -> Option<Wide> {
+    pub fn widen(self) -> Result<Wide, Obstacle> {
         let Analysed { mut func, mut shapes, params, lanes } = self;
         let guards = masks::straighten(&mut func, shapes.regions());
         if shapes.diverges() {
-            shapes = Shapes::new(&func, &params, lanes.count)?;
+            shapes = Shapes::new(&func, &params, lanes).ok_or(Obstacle::Control)?;
         }
         let precondition = assume::precondition(&func, &shapes, lanes.count);
-        Some(Wide { body: expand::expand(&func, &shapes, &guards, lanes), precondition })
+        Ok(Wide { body: expand::expand(&func, &shapes, &guards, lanes), precondition })
     }
 }
 

@@ -4,8 +4,8 @@
 
 use kc_ir::{Block, Cfg, Effects, EntitySet, Function, Inst, Opcode, SecondaryMap, Value, ValueDef};
 
-use super::assume;
 use super::regions::{Region, Regions};
+use super::{Lanes, assume};
 
 /// How a value differs between lanes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -54,18 +54,18 @@ pub struct Shapes {
     /// The values whose shape rests on the precondition.
     assumed: EntitySet<Value>,
     regions: Option<Regions>,
-    count: u8,
+    lanes: Lanes,
 }
 
 impl Shapes {
     /// `None` if lanes part ways in code that cannot be straightened.
-    pub(super) fn new(func: &Function, params: &[Shape], count: u8) -> Option<Shapes> {
+    pub(super) fn new(func: &Function, params: &[Shape], lanes: Lanes) -> Option<Shapes> {
         let mut shapes = Shapes {
             shapes: SecondaryMap::with_capacity(func.value_count()),
             predictable: EntitySet::new(),
             assumed: EntitySet::new(),
             regions: None,
-            count,
+            lanes,
         };
         for (&param, &shape) in func.param_values().iter().zip(params) {
             shapes.shapes[param] = shape;
@@ -166,7 +166,8 @@ impl Shapes {
             return Shape::UNIFORM;
         }
         let stride = self.exact_stride(func, inst).or_else(|| {
-            let stride = predictable.then(|| assume::likely_stride(func, self, inst, self.count))??;
+            let stride = (predictable && self.lanes.assumes)
+                .then(|| assume::likely_stride(func, self, inst, self.lanes.count))??;
             self.assumed.insert(result);
             Some(stride)
         });

@@ -4,20 +4,22 @@ use kc_ir::{Block, Builder, Effects, Flags, Function, Inst, Opcode, SecondaryMap
 
 use crate::flow::Values;
 
-/// The most lanes in a vector that every back end takes as one access.
-const MAX_LANES: u32 = 4;
+/// The most lanes in one access, and in one that is aligned only as its elements are.
+const MAX_LANES: u32 = 16;
+const MAX_UNALIGNED_LANES: u32 = 4;
 /// The most stores that wait for neighbours, which keeps the search for conflicts linear.
 const MAX_PENDING: usize = 64;
 
 /// A scalar access at a constant distance from a base.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Access {
+pub struct Access {
     base: Value,
     ty: Type,
     offset: i64,
     /// Its place in the block.
     position: usize,
     inst: Inst,
+    align: u32,
 }
 
 /// What becomes of an instruction.
@@ -48,28 +50,38 @@ pub fn adjacent_accesses(func: &mut Function, bytes: u32) {
     func.apply_replacements();
 }
 
-fn access(func: &Function, inst: Inst, position: usize) -> Option<Access> {
-    let (data, args) = (func.insts[inst], func.args(inst));
-    let ty = match data.op {
-        _ if data.flags.contains(Flags::VOLATILE) => return None,
-        Opcode::Load => data.ty,
-        Opcode::Store => func.ty(args[1]),
-        _ => return None,
-    };
-    let (base, offset) = match func.operation(args[0]) {
+/// An address as a base and a constant.
+pub fn split_address(func: &Function, address: Value) -> (Value, i64) {
+    match func.operation(address) {
         Some((Opcode::PtrAdd, &[base, offset])) => {
-            func.as_signed(offset).map_or((args[0], 0), |offset| (base, offset))
+            func.as_signed(offset).map_or((address, 0), |offset| (base, offset))
         }
-        _ => (args[0], 0),
-    };
-    (!ty.is_vector() && ty != Type::PTR).then_some(Access { base, ty, offset, position, inst })
+        _ => (address, 0),
+    }
+}
+
+impl Access {
+    /// The type that an instruction loads or stores, unless it is volatile.
+    pub fn moved(func: &Function, inst: Inst) -> Option<Type> {
+        match func.insts[inst] {
+            data if data.flags.contains(Flags::VOLATILE) => None,
+            data if data.op == Opcode::Store => Some(func.ty(func.args(inst)[1])),
+            data => (data.op == Opcode::Load).then_some(data.ty),
+        }
+    }
+
+    fn of(func: &Function, inst: Inst, position: usize) -> Option<Access> {
+        let ty = Access::moved(func, inst).filter(|&ty| !ty.is_vector() && ty != Type::PTR)?;
+        let (base, offset) = split_address(func, func.args(inst)[0]);
+        Some(Access { base, ty, offset, position, inst, align: func.insts[inst].imm })
+    }
 }
 
 /// Loads move up, past other loads. Stores move down, past stores to other bytes of the same base.
 fn plan(func: &Function, block: Block, bytes: u32, fates: &mut SecondaryMap<Inst, Fate>) {
     let (mut loads, mut stores) = (Vec::new(), Vec::<Access>::new());
     for (position, &inst) in func.blocks[block].insts.iter().enumerate() {
-        let (effects, this) = (func.insts[inst].effects(), access(func, inst, position));
+        let (effects, this) = (func.insts[inst].effects(), Access::of(func, inst, position));
         if !effects.intersects(Effects::READS | Effects::WRITES | Effects::TERMINATOR) {
             continue;
         }
@@ -101,14 +113,26 @@ fn group(
     let adjacent = |a: &Access, b: &Access| {
         (a.base, a.ty) == (b.base, b.ty) && a.offset.checked_add(a.ty.bytes().into()) == Some(b.offset)
     };
-    for stretch in pending.chunk_by(adjacent) {
-        let lanes = (bytes / stretch[0].ty.bytes()).clamp(1, MAX_LANES);
-        for run in stretch.chunks(lanes as usize).filter(|run| run.len() > 1) {
-            run.iter().for_each(|access| fates[access.inst] = Fate::Goes);
-            host(run).into_iter().for_each(|host| fates[host.inst] = Fate::Hosts(run.to_vec()));
+    for mut stretch in pending.chunk_by(adjacent) {
+        while !stretch.is_empty() {
+            let run;
+            (run, stretch) = stretch.split_at(run_length(stretch, bytes));
+            if let Some(host) = host(run).filter(|_| run.len() > 1) {
+                run.iter().for_each(|access| fates[access.inst] = Fate::Goes);
+                fates[host.inst] = Fate::Hosts(run.to_vec());
+            }
         }
     }
     pending.clear();
+}
+
+/// How many of these adjacent accesses to take together. A run stops short of a better-aligned one.
+fn run_length(stretch: &[Access], bytes: u32) -> usize {
+    let (first, size) = (stretch[0], stretch[0].ty.bytes());
+    let most = (first.align / size).clamp(MAX_UNALIGNED_LANES, MAX_LANES).min(bytes / size);
+    let length =
+        1 + stretch.iter().take(most as usize).skip(1).take_while(|next| next.align <= first.align).count();
+    if length > MAX_UNALIGNED_LANES as usize { 1 << length.ilog2() } else { length }
 }
 
 fn emit(b: &mut Builder<'_>, run: &[Access]) {

@@ -1,12 +1,14 @@
 //! Cheaper memory accesses for a whole kernel: canonical addresses, unrolled loops, and wide accesses.
 
 mod addresses;
+mod align;
 mod merge;
 mod unroll;
 
 use kc_ir::{Function, Module};
 
 use crate::tuning::Tuning;
+pub use align::assume_aligned;
 
 /// Runs the passes that `tuning` asks for. The caller cleans up after them.
 pub fn improve(func: &mut Function, module: &Module, tuning: &Tuning, options: kc_opt::Options<'_>) {

@@ -1,5 +1,6 @@
 //! Runs nests in the interpreter, one iteration at a time and as mapped for each class of device.
 
+mod grids;
 mod harness;
 mod patterns;
 mod random;

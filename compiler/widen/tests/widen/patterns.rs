@@ -118,3 +118,13 @@ fn a_histogram_may_be_smaller_or_larger_than_its_private_table() {
         histogram(20_000, 20_000).agrees(mapping);
     }
 }
+
+#[test]
+fn a_gpu_moves_bytes_a_word_at_a_time_where_they_are_aligned() {
+    for skipped in [0, 3] {
+        let arguments = vec![Argument::Int(skipped), numbers(60, u32::MAX)];
+        let case = Case::new(include_str!("nests/bytes.kir"), [201, 1, 1], arguments);
+        let [_, on_gpu, ..] = MAPPINGS.map(|mapping| case.agrees(mapping));
+        assert!(lanes_of(&on_gpu, Opcode::Load).contains(&16));
+    }
+}

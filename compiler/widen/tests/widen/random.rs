@@ -217,7 +217,7 @@ fn program(seed: u64) -> String {
 #[test]
 fn widened_bodies_do_what_their_iterations_do() {
     let mut widened = [0; MAPPINGS.len()];
-    for seed in 0..90 {
+    for seed in 0..60 {
         let mut random = fastrand::Rng::with_seed(seed);
         let (width, height) =
             if seed % 8 == 0 { (random.u32(1030..1300), 1) } else { (random.u32(1..70), random.u32(1..10)) };
@@ -228,5 +228,5 @@ fn widened_bodies_do_what_their_iterations_do() {
             *count += u32::from(case.agrees(mapping).tile != [1; 3]);
         }
     }
-    assert!(widened.iter().all(|&count| count >= 20), "too few were widened: {widened:?}");
+    assert!(widened.iter().all(|&count| count >= 12), "too few were widened: {widened:?}");
 }

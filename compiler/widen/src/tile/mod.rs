@@ -1,14 +1,16 @@
 //! Tiles: a body widened along one or two axes, and the chain of smaller ones that take its leavings.
 
-use kc_ir::{Builder, Effects, Function, Module, Nest, Opcode, Type, Value};
+mod build;
+
+use kc_ir::{Builder, Function, Opcode, Type, Value};
 
 use crate::accumulators::Accumulators;
 use crate::flow::{Fork, Steps, Values, call, repeat};
-use crate::lanes::{Analysed, Lanes, Shape, Wide};
-use crate::profile::{self, Profile};
-use crate::tuning::{TileSize, Tuning};
+use crate::tuning::TileSize;
+pub use build::Tiler;
 
 /// The work of several iterations.
+#[derive(Clone)]
 struct Tile {
     size: TileSize,
     /// Whether it takes the index of each lane, and not just the first.
@@ -17,89 +19,16 @@ struct Tile {
     /// what the original does, so no mask is needed.
     clamps: bool,
     body: Function,
-    /// What must hold for lanes along each axis.
-    preconditions: [Option<Function>; 2],
+    preconditions: Vec<Precondition>,
 }
 
-/// What the tiles of one nest are made from.
-pub struct Tiler<'a> {
-    pub nest: &'a Nest,
-    pub body: &'a Function,
-    pub tuning: &'a Tuning,
-    pub options: kc_opt::Options<'a>,
-    /// The distance between a tile's lanes along axis 0.
-    pub step: u32,
-}
-
-impl Tiler<'_> {
-    /// Makes the largest tile that pays, and those that it falls back on.
-    pub fn tiling(&self, module: &Module, profile: &Profile) -> Tiling {
-        let [width, height] = profile.tile(self.tuning);
-        let mut tiles = Vec::new();
-        if height > 1 {
-            tiles.extend(self.tile(module, [width, height], false));
-        }
-        if width > 1 && (tiles.is_empty() || self.tuning.vectors) {
-            tiles.extend(self.tile(module, [width, 1], false));
-        }
-        let mut last = None;
-        // An invocation that ran a tile's loops one after another would hold up the whole launch.
-        if profile.loops && !self.tuning.vectors && self.nest.accumulators.is_empty() {
-            last = tiles
-                .first()
-                .filter(|_| self.may_repeat())
-                .and_then(|first| self.tile(module, first.size, true));
-            tiles.truncate(last.iter().len());
-        }
-        tiles.push(last.unwrap_or_else(|| self.single()));
-        Tiling { tiles, axes: self.nest.axes.into(), step: self.step }
-    }
-
-    /// The body widened to `size`, taking the index of each lane, along axis 0 first. Lanes that are
-    /// given the same indices do no harm.
-    pub fn clamping(&self, module: &Module, size: TileSize) -> Option<Function> {
-        let mut body = self.may_repeat().then(|| self.tile(module, size, true))??.body;
-        kc_opt::clean_up(&mut body, module, self.options);
-        Some(body)
-    }
-
-    fn single(&self) -> Tile {
-        Tile { size: [1, 1], clamps: false, body: self.body.clone(), preconditions: [None, None] }
-    }
-
-    /// Whether two lanes may run the same iteration.
-    fn may_repeat(&self) -> bool {
-        let harmless = |op: Opcode| {
-            !op.effects().contains(Effects::WRITES) || matches!(op, Opcode::Store | Opcode::Check)
-        };
-        self.nest.accumulators.is_empty()
-            && self.body.all_insts().all(|(_, inst)| harmless(self.body.insts[inst].op))
-    }
-
-    fn tile(&self, module: &Module, size: TileSize, clamps: bool) -> Option<Tile> {
-        let mut tile = Tile { size, clamps, ..self.single() };
-        for (axis, step) in [(1, 1), (0, self.step)] {
-            if size[axis] == 1 {
-                continue;
-            }
-            let mut params = vec![Shape::UNIFORM; tile.body.params.len()];
-            params[axis] = if clamps { Shape::Varying } else { Shape::Strided(step.into()) };
-            params[usize::from(self.nest.axes)..][..self.nest.accumulators.len()].fill(Shape::Varying);
-            let lanes = Lanes { count: size[axis] as u8, vectors: axis == 0 && self.tuning.vectors };
-            // Without vectors, masks would only add to the work of each lane.
-            let analysed =
-                Analysed::new(&tile.body, &params, lanes).filter(|it| lanes.vectors || !it.shapes.diverges());
-            let Wide { body, precondition } = analysed?.widen()?;
-            (tile.body, tile.preconditions[axis]) = (body, precondition);
-        }
-        if self.tuning.vectors {
-            kc_opt::clean_up(&mut tile.body, module, self.options);
-            if profile::cost(&tile.body) >= profile::cost(self.body) * u64::from(size[0] * size[1]) {
-                return None;
-            }
-        }
-        Some(tile)
-    }
+/// What must hold for a tile to run.
+#[derive(Clone)]
+struct Precondition {
+    /// Takes the tile's first iteration and the nest's parameters, and ignores any between.
+    test: Function,
+    /// Rows are widened first, so what they assume must hold in every column.
+    in_each_column: bool,
 }
 
 /// Tiles from the largest to one that can take any iteration.
@@ -119,12 +48,6 @@ pub struct Plane<'a> {
 }
 
 impl Tiling {
-    /// One tile alone, which takes its indices as the result of [`Tiler::clamping`] does.
-    pub fn of_clamping(body: Function, size: TileSize, nest: &Nest, step: u32) -> Tiling {
-        let tile = Tile { size, clamps: true, body, preconditions: [None, None] };
-        Tiling { tiles: vec![tile], axes: nest.axes.into(), step }
-    }
-
     /// The iterations of the largest tile along each axis.
     pub fn size(&self) -> [u32; 3] {
         let [width, height] = self.tiles[0].size;
@@ -267,18 +190,19 @@ impl Tiling {
     /// Whether a tile lies wholly below `to`, and its preconditions hold.
     fn fits(&self, b: &mut Builder<'_>, plane: Plane<'_>, tile: &Tile, [at, to]: [[Value; 2]; 2]) -> Value {
         let mut all = b.bool(true);
-        for axis in (0..2).rev().filter(|&axis| tile.size[axis] > 1) {
+        for axis in (0..2).filter(|&axis| tile.size[axis] > 1) {
             let last = b.op_imm(Opcode::Add, at[axis], i64::from(tile.size[axis] - 1) * self.lane_step(axis));
             let inside = b.op(Opcode::ULt, &[last, to[axis]]);
             all = b.op(Opcode::And, &[all, inside]);
-            let Some(precondition) = &tile.preconditions[axis] else { continue };
-            // Rows were widened first, so what they assume must hold in every column.
-            for column in 0..if axis == 1 { tile.size[0] } else { 1 } {
+        }
+        for Precondition { test, in_each_column } in &tile.preconditions {
+            let unused = &test.params[self.axes..test.params.len() - plane.params.len()];
+            let unused: Values = unused.iter().map(|&ty| b.undef(ty)).collect();
+            for column in 0..if *in_each_column { tile.size[0] } else { 1 } {
                 let x = b.op_imm(Opcode::Add, at[0], i64::from(column * self.step));
-                let indices = &[x, at[1], plane.depth][..self.axes];
-                let unused = &precondition.params[self.axes..precondition.params.len() - plane.params.len()];
-                let unused: Values = unused.iter().map(|&ty| b.undef(ty)).collect();
-                let holds = b.inline(precondition, &[indices, &unused, plane.params].concat())[0];
+                let holds = b
+                    .inline(test, &[&[x, at[1], plane.depth][..self.axes], &unused, plane.params].concat())
+                    [0];
                 all = b.op(Opcode::And, &[all, holds]);
             }
         }

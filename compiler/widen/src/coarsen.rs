@@ -1,0 +1,79 @@
+//! Thread coarsening: each thread of a grid kernel does the work of several neighbours in its block.
+
+use kc_interface::{Scale, Target};
+use kc_ir::{Builder, Function, Module, Opcode, Type, Value};
+
+use crate::flow::{Values, call, rewrite_insts};
+use crate::lanes::Obstacle;
+use crate::profile::Profile;
+use crate::tile::{Plane, Tiler};
+use crate::tuning::Tuning;
+use crate::{Options, memory};
+
+/// A grid kernel that takes a smaller block than the one that it stands for.
+#[derive(Clone, Debug)]
+pub struct Coarsened {
+    /// It has the same name and parameters.
+    pub kernel: Function,
+    /// Its threads along each axis.
+    pub block: [u32; 3],
+}
+
+/// Coarsens `kernel`, which is optimised and has its checks, for blocks of this size on `target`.
+///
+/// # Errors
+/// If the device would gain nothing, or the kernel's threads cannot share an invocation.
+pub fn for_grid(
+    module: &Module,
+    kernel: &Function,
+    block: [u32; 3],
+    target: &Target,
+    options: Options<'_>,
+) -> Result<Coarsened, Obstacle> {
+    let tuning =
+        Tuning::new(target.class, Scale::Large, options, kernel).for_block(block).ok_or(Obstacle::NoGain)?;
+    let axes = if block[1] > 1 { 2 } else { 1 };
+    let body = thread_body(kernel, block, axes);
+    let tiler =
+        Tiler { axes, accumulators: 0, body: &body, tuning: &tuning, options: options.optimizer, step: 1 };
+    let tiling = tiler.block_tiling(module, &Profile::new(&tiler), block)?;
+    let size = tiling.size();
+
+    let mut coarse = kernel.declaration();
+    let b = &mut Builder::define(&mut coarse);
+    let params = b.func.param_values().to_vec();
+    for (&new, &old) in params.iter().zip(kernel.param_values()) {
+        kernel.name_of(old).into_iter().for_each(|name| b.func.set_name(new, name.clone()));
+    }
+    let at = [0, 1].map(|axis| {
+        let thread = b.value(Opcode::ThreadIndex, Type::I32, axis as u32, &[]);
+        b.op_imm(Opcode::Mul, thread, size[axis].into())
+    });
+    let to = [0, 1].map(|axis| b.int(Type::I32, block[axis].into()));
+    tiling.run_tile(b, Plane { depth: at[0], params: &params }, at, to, &[]);
+    b.ret(&[]);
+    memory::improve(&mut coarse, module, &tuning, options.optimizer);
+    kc_opt::clean_up(&mut coarse, module, options.optimizer);
+    Ok(Coarsened { kernel: coarse, block: std::array::from_fn(|axis| block[axis].div_ceil(size[axis])) })
+}
+
+/// The kernel as a nest's body: the thread's place along the first axes comes before its parameters.
+fn thread_body(kernel: &Function, block: [u32; 3], axes: usize) -> Function {
+    let mut body =
+        Function::new(kernel.name.clone(), [&vec![Type::I32; axes][..], &kernel.params].concat(), Vec::new());
+    let b = &mut Builder::define(&mut body);
+    let params = Values::from(b.func.param_values());
+    call(b, kernel, &params[axes..]);
+    b.ret(&[]);
+    let asks = |func: &Function, inst| match func.insts[inst] {
+        data if data.op == Opcode::ThreadIndex => (data.imm as usize) < axes,
+        data => data.op == Opcode::GroupSize,
+    };
+    rewrite_insts(&mut body, asks, |b, inst| {
+        let (op, axis) = (b.func.insts[inst].op, b.func.insts[inst].imm as usize);
+        let answer: Value =
+            if op == Opcode::GroupSize { b.int(Type::I32, block[axis].into()) } else { params[axis] };
+        b.func.result(inst).into_iter().for_each(|old| b.func.replace(old, answer));
+    });
+    body
+}

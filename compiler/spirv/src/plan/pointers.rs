@@ -215,7 +215,7 @@ impl Finder<'_> {
         for &inst in self.cfg.order().iter().flat_map(|&block| &func.blocks[block].insts) {
             roots.extend(
                 func.uses(inst)
-                    .filter(|&used| matches!(func.def(used), ValueDef::Slot(_) | ValueDef::Global(_))),
+                    .filter(|&used| matches!(func.def(used), ValueDef::Slot(_) | ValueDef::Global(_) | ValueDef::Function(_))),
             );
             let (op, args) = (func.insts[inst].op, func.args(inst));
             match (op, func.result(inst).filter(|&result| func.ty(result) == Type::PTR)) {
@@ -322,6 +322,10 @@ impl Finder<'_> {
         let name = self.func.name_of(root).cloned();
         let id = match self.func.def(root) {
             ValueDef::Global(id) => id,
+            ValueDef::Function(id) => {
+                let message = format!("a kernel cannot use the address of `{}`", self.module.functions[id].name);
+                return Err(Diagnostic::error(codes::UNPLACED_ADDRESS, self.func.span, message));
+            }
             ValueDef::Slot(slot) => {
                 let memory = *class
                     .local

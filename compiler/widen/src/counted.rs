@@ -106,18 +106,24 @@ impl<'a> Straight<'a> {
     }
 
     /// Unhooks the loop from its preheader in `func`, a copy of the function that it was found in.
-    /// Gives a builder there, the loop's first state, and the counter's value after the trips that
-    /// make whole batches of `batch`, a power of two. The caller must jump to the header again.
-    pub fn interpose<'f>(&self, func: &'f mut Function, batch: u32) -> (Builder<'f>, Values, Value) {
+    /// Gives a builder there, the loop's first state, and its number of trips. The caller must jump to
+    /// the header again.
+    pub fn interpose<'f>(&self, func: &'f mut Function) -> (Builder<'f>, Values, Value) {
         let (preheader, first) = (self.entrances.preheader, self.counter.first);
         let state = func.out_edges(preheader)[0].args.clone();
         func.blocks[preheader].insts.pop();
         let mut b = Builder::at(func, preheader);
-        let (runs, trips) = (b.op(self.less, &[first, self.bound]), b.op(Opcode::Sub, &[self.bound, first]));
+        let (runs, distance) =
+            (b.op(self.less, &[first, self.bound]), b.op(Opcode::Sub, &[self.bound, first]));
+        let none = b.int(b.func.ty(first), 0);
+        let trips = b.select(runs, distance, none);
+        (b, state, trips)
+    }
+
+    /// The counter's value after those of the trips that make whole batches of `batch`, a power of two.
+    pub fn end_of_batches(&self, b: &mut Builder<'_>, trips: Value, batch: u32) -> Value {
         let whole = b.op_imm(Opcode::And, trips, -i64::from(batch));
-        let end = b.op(Opcode::Add, &[first, whole]);
-        let end = b.select(runs, end, first);
-        (b, state, end)
+        b.op(Opcode::Add, &[self.counter.first, whole])
     }
 
     /// Builds a loop that runs `batch` until the counter reaches `end`. More values may follow the loop's own state.

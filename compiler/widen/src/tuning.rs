@@ -40,6 +40,8 @@ pub struct Tuning {
     pub least_invocations: u32,
     /// Workgroups in a launch that strides over its iterations.
     pub group_limit: u32,
+    /// Bytes of a contraction's operands that a CPU thread packs, and the rows that should reuse them.
+    pub panel: Option<(u32, u32)>,
     /// Bytes of histogram that a workgroup or a thread keeps to itself.
     pub histogram_bytes: u32,
 }
@@ -59,6 +61,7 @@ const GPU: Tuning = Tuning {
     group_invocations: 256,
     least_invocations: u32::MAX,
     group_limit: 1024,
+    panel: None,
     histogram_bytes: 16 << 10,
 };
 
@@ -80,6 +83,7 @@ const SOFTWARE_VULKAN: Tuning = Tuning {
     group_invocations: 64,
     least_invocations: 8,
     group_limit: 256,
+    panel: None,
     histogram_bytes: 16 << 10,
 };
 
@@ -98,6 +102,7 @@ const CPU: Tuning = Tuning {
     group_invocations: 1,
     least_invocations: 1,
     group_limit: 1,
+    panel: Some((128 << 10, 64)),
     histogram_bytes: 64 << 10,
 };
 

@@ -12,24 +12,18 @@
 //! the loop as it was, for the trips that are left
 //! ```
 
-use kc_ir::{
-    Builder, Cfg, Dominators, Effects, Function, Inst, Loops, Module, Opcode, SecondaryMap, Type, Value,
-};
+use kc_ir::{Builder, Function, Inst, Module, Opcode, Type, Value};
 
 use super::group::shared;
 use crate::counted::Straight;
 use crate::flow::{Values, element, only_if, rewrite_insts, when};
 use crate::profile::{Pattern, Profile};
+use crate::sharing::{SharedLoop, writes};
 use crate::tile::{Tiler, Tiling};
 use crate::tuning::TileSize;
 
 /// The bytes of one wide access to shared memory.
 const QUAD: u32 = 16;
-
-/// What a value depends on: bit 0 or 1 for the invocation's place along that axis.
-type Dependence = u8;
-/// It cannot be computed for another trip.
-const CARRIED: Dependence = 0b111;
 
 /// The loads that depend on one axis alone, and their place in shared memory.
 struct Panel {
@@ -65,69 +59,43 @@ fn stage(
     side: u32,
     shared_bytes: u32,
 ) -> Option<Function> {
-    let cfg = Cfg::new(tile);
-    let loops = Loops::new(&cfg, &Dominators::new(&cfg));
-    let found = Straight::of(tile, &cfg, &loops, loops.outermost().next()?)?;
-    let before = &tile.blocks[tile.entry()].insts;
-    let writes = |inst: Inst| tile.insts[inst].effects().contains(Effects::WRITES);
-    let stops = |&inst: &Inst| tile.insts[inst].op == Opcode::Check;
-    if found.entrances.preheader != tile.entry() || before.iter().any(stops) || found.insts().any(writes) {
+    let (sharing, before) = (SharedLoop::find(tile, size)?, &tile.blocks[tile.entry()].insts);
+    let found = &sharing.found;
+    // Nothing may keep an invocation from the barriers.
+    if found.entrances.preheader != tile.entry()
+        || before.iter().any(|&inst| tile.insts[inst].op == Opcode::Check)
+    {
         return None;
     }
-    let dependences = dependences(tile, &found, size);
-    let panels = [0, 1].map(|axis| Panel::new(tile, &found, &dependences, axis, side));
-    let [Some(columns), Some(rows)] = panels else { return None };
-    let is_uniform = dependences[found.counter.first] | dependences[found.bound] == 0;
-    if !is_uniform || (columns.trip_bytes() + rows.trip_bytes()) * side > shared_bytes {
+    let (columns, rows) = (Panel::new(tile, &sharing, 0, side)?, Panel::new(tile, &sharing, 1, side)?);
+    if (columns.trip_bytes() + rows.trip_bytes()) * side > shared_bytes {
         return None;
     }
 
     let mut func = tile.clone();
     func.params.push(Type::BOOL);
     let live = func.add_param(func.entry(), Type::BOOL);
-    let (mut b, state, end) = found.interpose(&mut func, side);
+    let (mut b, state, trips) = found.interpose(&mut func);
+    let end = found.end_of_batches(&mut b, trips, side);
     let panels =
         [columns, rows].map(|panel| (shared(&mut b, module, (panel.trip_bytes() * side).into()), panel));
-    let state = Stager { found: &found, panels, side }.batches(&mut b, &state, end);
+    let state = Stager { found, panels, side }.batches(&mut b, &state, end);
     let (rest, idle) = (b.add_block(&[]), b.add_block(&[]));
     b.branch(live, rest, idle);
     b.block = rest;
     b.jump(found.entrances.header, &state);
     b.block = idle;
     b.ret(&[]);
-    let is_early_store = |_: &Function, inst| before.contains(&inst) && writes(inst);
+    let is_early_store = |_: &Function, inst| before.contains(&inst) && writes(tile, inst);
     rewrite_insts(&mut func, is_early_store, |b, store| only_if(b, live, |b| b.push(store)));
     Some(func)
 }
 
-fn dependences(tile: &Function, found: &Straight<'_>, size: TileSize) -> SecondaryMap<Value, Dependence> {
-    let mut dependences = SecondaryMap::with_default(0);
-    for block in &tile.layout[1..] {
-        tile.blocks[*block].params.iter().for_each(|&param| dependences[param] = CARRIED);
-    }
-    dependences[found.counter.value] = 0;
-    let axes = (0..2).flat_map(|axis| (0..size[axis]).map(move |_| 1 << axis));
-    tile.param_values().iter().zip(axes).for_each(|(&index, axis)| dependences[index] = axis);
-    for inst in tile.blocks[tile.entry()].insts.iter().copied().chain(found.insts()) {
-        if let Some(result) = tile.result(inst) {
-            dependences[result] = tile.args(inst).iter().fold(0, |all, &arg| all | dependences[arg]);
-        }
-    }
-    dependences
-}
-
 impl Panel {
-    fn new(
-        tile: &Function,
-        found: &Straight<'_>,
-        dependences: &SecondaryMap<Value, Dependence>,
-        axis: u32,
-        side: u32,
-    ) -> Option<Panel> {
-        let is_shared = |&inst: &Inst| {
-            tile.insts[inst].op == Opcode::Load && dependences[tile.args(inst)[0]] == 1 << axis
-        };
-        let mut loads: Vec<Inst> = found.insts().filter(is_shared).collect();
+    fn new(tile: &Function, sharing: &SharedLoop<'_>, axis: u32, side: u32) -> Option<Panel> {
+        let is_shared =
+            |&inst: &Inst| tile.insts[inst].op == Opcode::Load && sharing.follows(tile.args(inst)[0], axis);
+        let mut loads: Vec<Inst> = sharing.found.insts().filter(is_shared).collect();
         let ty = tile.insts[*loads.first()?].ty;
         loads.retain(|&load| tile.insts[load].ty == ty);
         (!ty.is_vector() && ty != Type::PTR && ty.bits() >= 32).then_some(Panel { axis, loads, ty, side })

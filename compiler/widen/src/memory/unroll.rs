@@ -30,7 +30,8 @@ fn unroll(func: &mut Function, found: &Straight<'_>, factor: u32) -> Option<()> 
     if factor == 1 || ops.clone().any(bulky) || ops.clone().all(|op| op != Opcode::Load) {
         return None;
     }
-    let (mut b, state, end) = found.interpose(func, factor);
+    let (mut b, state, trips) = found.interpose(func);
+    let end = found.end_of_batches(&mut b, trips, factor);
     let state = found.batches(&mut b, &state, end, |b, state| {
         (0..factor)
             .fold(state.into(), |state: crate::flow::Values, _| found.trip(b, &state, |_, _, value| value))

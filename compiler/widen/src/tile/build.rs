@@ -77,7 +77,7 @@ impl Tiler<'_> {
     }
 
     fn of(&self, tiles: Vec<Tile>) -> Tiling {
-        Tiling { tiles, axes: self.axes, step: self.step }
+        Tiling { tiles, axes: self.axes, step: self.step, by_columns: false }
     }
 
     fn single(&self) -> Tile {

@@ -36,6 +36,7 @@ pub struct Tiling {
     tiles: Vec<Tile>,
     axes: usize,
     step: u32,
+    by_columns: bool,
 }
 
 /// What stays the same while a thread runs tiles in one plane of a nest.
@@ -52,6 +53,21 @@ impl Tiling {
     pub fn size(&self) -> [u32; 3] {
         let [width, height] = self.tiles[0].size;
         [width, height, 1]
+    }
+
+    /// Gives the largest tile the body that `rewrite` makes of it, if any, which takes one more parameter
+    /// after the nest's. The other tiles ignore that, and boxes are then run column by column.
+    pub fn share_along_columns(&mut self, rewrite: impl FnOnce(&Function) -> Option<Function>) -> bool {
+        let Some(body) = rewrite(&self.tiles[0].body) else { return false };
+        let extra = body.params[body.params.len() - 1];
+        for tile in &mut self.tiles {
+            for func in tile.preconditions.iter_mut().map(|it| &mut it.test).chain([&mut tile.body]) {
+                func.params.push(extra);
+                func.add_param(func.entry(), extra);
+            }
+        }
+        (self.tiles[0].body, self.by_columns) = (body, true);
+        true
     }
 
     /// The state of a thread that has run nothing. Each lane of each tile has its own accumulators.
@@ -135,8 +151,12 @@ impl Tiling {
             let step = b.int(Type::I32, self.pitch(level, axis));
             repeat(b, Steps { from: from[axis], to: to[axis], step }, state, body)
         };
-        along(b, 1, state, &|b, y, state| {
-            along(b, 0, state, &|b, x, state| self.place(b, plane, level, [[x, y], to], state))
+        let [outer, inner] = if self.by_columns && level == 0 { [0, 1] } else { [1, 0] };
+        along(b, outer, state, &|b, first, state| {
+            along(b, inner, state, &|b, second, state| {
+                let at = if outer == 0 { [first, second] } else { [second, first] };
+                self.place(b, plane, level, [at, to], state)
+            })
         })
     }
 

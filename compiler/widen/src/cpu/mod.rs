@@ -1,5 +1,7 @@
 //! A nest as functions that the runtime's threads call, each on a box of iterations.
 
+mod panel;
+
 use std::mem::offset_of;
 
 use kc_interface::host::{Fault, Parameter};
@@ -9,7 +11,7 @@ use kc_ir::{Builder, FuncId, Function, FunctionKind, Module, Nest, Opcode, SlotD
 use crate::accumulators::{Accumulators, WORD_BYTES, carrier, from_bits};
 use crate::flow::{Steps, Values, divert_checks, only_if, repeat, rewrite_insts};
 use crate::histogram::{Histogram, Team};
-use crate::profile::Profile;
+use crate::profile::{Pattern, Profile};
 use crate::tile::{Plane, Tiler};
 use crate::tuning::Tuning;
 use crate::{add, declare, memory};
@@ -44,7 +46,15 @@ pub fn for_cpu(
         options,
         step: 1,
     };
-    let tiling = tiler.tiling(module, &Profile::new(&tiler));
+    let profile = Profile::new(&tiler);
+    let mut tiling = tiler.tiling(module, &profile);
+    let mut tile = tiling.size();
+    let packing = tuning.panel.filter(|&(bytes, _)| {
+        profile.pattern == Pattern::Contraction
+            && tile[1] > 1
+            && tiling.share_along_columns(|tile| panel::pack(tile, bytes))
+    });
+    tile[1] = packing.map_or(tile[1], |(_, rows)| rows);
 
     let mut run = declare(module, body, "run", FunctionKind::Plain, vec![Type::PTR; 4]);
     let b = &mut Builder::define(&mut run);
@@ -61,14 +71,11 @@ pub fn for_cpu(
     let histogram = Histogram::open(b, body, &arguments.values, tuning.histogram_bytes, team, table);
 
     let state = tiling.initial_state(b, &accumulators);
+    let panel = packing.map(|(bytes, _)| panel::allocate(b, bytes));
+    let params: Values = arguments.values.iter().copied().chain(panel).collect();
     let plane = |b: &mut Builder<'_>, depth, state: &[Value]| {
-        tiling.run_box(
-            b,
-            Plane { depth, params: &arguments.values },
-            [from[0], from[1]],
-            [to[0], to[1]],
-            state,
-        )
+        panel.into_iter().for_each(|panel| panel::clear(b, panel));
+        tiling.run_box(b, Plane { depth, params: &params }, [from[0], from[1]], [to[0], to[1]], state)
     };
     let step = b.int(Type::I32, 1);
     let state = match nest.axes {
@@ -85,7 +92,7 @@ pub fn for_cpu(
     stop_at_checks(&mut run, fault);
     let run = add(module, run, options);
     let combine = nest.combine.map(|_| add(module, combiner(module, body, &accumulators), options));
-    CpuKernels { run, combine, tile: tiling.size() }
+    CpuKernels { run, combine, tile }
 }
 
 /// The nest's parameters, as read from a launch's words.

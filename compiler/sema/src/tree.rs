@@ -121,6 +121,8 @@ pub struct Parameter {
     pub local: LocalId,
     /// The type before arrays decay: `float a[h][w]` has both of its lengths here.
     pub declared: TypeId,
+    /// Whether it is a `restrict` pointer.
+    pub is_restrict: bool,
 }
 
 /// A parameter, variable or temporary.

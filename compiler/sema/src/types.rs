@@ -167,7 +167,8 @@ impl IntKind {
         value == if self.is_signed() { (bits as i64).into() } else { bits.into() }
     }
 
-    pub(crate) fn ty(self) -> TypeId {
+    /// The type of this kind.
+    pub fn ty(self) -> TypeId {
         TypeId(TypeId::CHAR.0 + ((self as u32) << Qualifiers::BITS))
     }
 }

@@ -71,12 +71,34 @@ impl Checker<'_> {
         {
             return None;
         }
-        match self.resolve(&candidates, explicit.as_deref(), call) {
+        let resolution = match self.resolve(&candidates, explicit.as_deref(), call) {
+            Resolution::Ambiguous(a, b) if [a, b].iter().all(|&rival| self.program.functions[rival].is_built_in) => {
+                self.resolve_by_common_type(&candidates, call).unwrap_or(Resolution::Ambiguous(a, b))
+            }
+            resolution => resolution,
+        };
+        match resolution {
             Resolution::Best(best) => return Some(best.function),
             Resolution::Ambiguous(a, b) => self.report_ambiguity(call, [a, b]),
             Resolution::NoMatch => self.report_no_match(&candidates, call),
         }
         None
+    }
+
+    /// The library has one overload for each type, not one for each mix of types. As in C's `<tgmath.h>`,
+    /// numbers of mixed types take their common type, and integers that nothing takes become `double`.
+    fn resolve_by_common_type(&mut self, candidates: &[Candidate], call: &Call) -> Option<Resolution> {
+        let number = |this: &Self, argument: &Source| match *argument {
+            Source::Operand(operand) if this.types().is_arithmetic(operand.ty) => Some(operand),
+            _ => None,
+        };
+        let numbers = call.arguments.iter().filter_map(|argument| number(self, argument));
+        let common = numbers.fold(TypeId::INT, |common, operand| self.types().common(common, operand.ty));
+        [common, TypeId::DOUBLE].into_iter().find_map(|ty| {
+            let retyped = |argument| number(self, argument).map_or(*argument, |operand| Source::Operand(Operand { ty, ..operand }));
+            let call = Call { arguments: call.arguments.iter().map(retyped).collect(), ..*call };
+            Some(self.resolve(candidates, None, &call)).filter(|resolution| matches!(resolution, Resolution::Best(_)))
+        })
     }
 
     pub fn resolve(
@@ -164,11 +186,10 @@ impl Checker<'_> {
 
     fn is_better(&mut self, a: &Viable, b: &Viable) -> bool {
         let orders = || a.ranks.iter().zip(&b.ranks).map(|(&a, &b)| a.compare(b));
-        let is_built_in = |viable: &Viable| self.program.functions[viable.function].is_built_in;
+        let built_in = (self.program.functions[a.function].is_built_in, self.program.functions[b.function].is_built_in);
         match (orders().any(Ordering::is_lt), orders().any(Ordering::is_gt)) {
             // The library may have overloads that CUDA's lacks, and must not make a call ambiguous.
-            (true, true) => return is_built_in(b) && !is_built_in(a),
-            (false, false) if is_built_in(a) != is_built_in(b) => return is_built_in(b),
+            (true, true) => return built_in == (false, true),
             (false, false) => {}
             (is_better, _) => return is_better,
         }
@@ -176,6 +197,7 @@ impl Checker<'_> {
         match (&x.instance, &y.instance) {
             (None, Some(_)) => return true,
             (Some(_), None) => return false,
+            _ if built_in.0 != built_in.1 => return built_in.1,
             (&Some((set, i, _)), &Some((other, j, _))) => match (
                 self.is_as_specialized((set, i), (other, j)),
                 self.is_as_specialized((other, j), (set, i)),

@@ -147,7 +147,7 @@ impl Checker<'_> {
             Some(closure) => self.frame().closure = Some((closure, pointer)),
             None => self.context.this = Some(pointer),
         }
-        Some(Parameter { local, declared })
+        Some(Parameter { local, declared, is_restrict: false })
     }
 
     fn complete_parameter(&mut self, parameter: &Parameter) {

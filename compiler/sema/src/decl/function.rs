@@ -133,11 +133,11 @@ impl Checker<'_> {
         }
     }
 
-    /// One entity for what several namespaces make of a name: all of their functions, or else the first.
+    /// One entity for what several namespaces make of a name: the first, with any other overloads.
     pub fn merge_overloads(&mut self, entities: &[Entity]) -> Option<Entity> {
         let set = |entity: &Entity| if let Entity::Functions(set) = *entity { Some(set) } else { None };
-        if entities.len() < 2 || entities.iter().any(|entity| set(entity).is_none()) {
-            return entities.iter().find(|entity| set(entity).is_none()).or(entities.first()).copied();
+        if entities.len() < 2 || set(&entities[0]).is_none() {
+            return entities.first().copied();
         }
         let imports = entities.iter().filter_map(set).collect();
         Some(Entity::Functions(self.functions.sets.push(Overloads { imports, ..Overloads::default() })))

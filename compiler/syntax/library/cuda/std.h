@@ -1,0 +1,229 @@
+//! array functional cuda/std/array cuda/std/utility cuda/std/cmath cuda/std/functional
+// The parts of C++'s library that kernels use. `std::` also reaches all that C's library declares.
+//: std
+namespace std {}
+//: cuda
+namespace cuda { namespace std = ::std; }
+//: nullptr_t
+typedef decltype(nullptr) nullptr_t;
+//: integral_constant bool_constant true_type false_type
+namespace std {
+template <class T, T V> struct integral_constant {
+    static constexpr T value = V;
+    using value_type = T;
+    using type = integral_constant;
+    constexpr operator T() const { return V; }
+    constexpr T operator()() const { return V; }
+};
+template <bool B> using bool_constant = integral_constant<bool, B>;
+using true_type = integral_constant<bool, true>;
+using false_type = integral_constant<bool, false>;
+}
+//: is_same
+namespace std {
+template <class A, class B> struct is_same : false_type {};
+template <class A> struct is_same<A, A> : true_type {};
+}
+//: enable_if
+namespace std {
+template <bool B, class T = void> struct enable_if {};
+template <class T> struct enable_if<true, T> { using type = T; };
+}
+//: conditional
+namespace std {
+template <bool B, class T, class F> struct conditional { using type = T; };
+template <class T, class F> struct conditional<false, T, F> { using type = F; };
+}
+//: remove_const
+namespace std {
+template <class T> struct remove_const { using type = T; };
+template <class T> struct remove_const<const T> { using type = T; };
+}
+//: remove_volatile
+namespace std {
+template <class T> struct remove_volatile { using type = T; };
+template <class T> struct remove_volatile<volatile T> { using type = T; };
+}
+//: remove_cv
+namespace std { template <class T> struct remove_cv : remove_const<typename remove_volatile<T>::type> {}; }
+//: remove_reference
+namespace std {
+template <class T> struct remove_reference { using type = T; };
+template <class T> struct remove_reference<T &> { using type = T; };
+template <class T> struct remove_reference<T &&> { using type = T; };
+}
+//: remove_cvref
+namespace std { template <class T> struct remove_cvref : remove_cv<typename remove_reference<T>::type> {}; }
+//: remove_pointer
+namespace std {
+template <class T> struct remove_pointer { using type = T; };
+template <class T> struct remove_pointer<T *> { using type = T; };
+template <class T> struct remove_pointer<T *const> { using type = T; };
+}
+//: declval
+namespace std { template <class T> T &&declval(); }
+//: decay
+namespace std {
+template <class T> T __kc_decayed(T);
+template <class T> struct decay { using type = decltype(__kc_decayed(declval<T>())); };
+}
+//: common_type
+namespace std {
+template <class T, class... Rest> struct common_type : decay<T> {};
+template <class A, class B, class... Rest> struct common_type<A, B, Rest...> : common_type<decltype(true ? declval<A>() : declval<B>()), Rest...> {};
+}
+//: make_unsigned make_signed
+namespace std {
+template <int Size, bool Signed> struct __kc_integer { using type = typename conditional<Signed, long, unsigned long>::type; };
+template <bool Signed> struct __kc_integer<1, Signed> : conditional<Signed, signed char, unsigned char> {};
+template <bool Signed> struct __kc_integer<2, Signed> : conditional<Signed, short, unsigned short> {};
+template <bool Signed> struct __kc_integer<4, Signed> : conditional<Signed, int, unsigned> {};
+template <class T> struct make_unsigned : __kc_integer<sizeof(T), false> {};
+template <class T> struct make_signed : __kc_integer<sizeof(T), true> {};
+template <> struct make_unsigned<long long> { using type = unsigned long long; };
+template <> struct make_unsigned<unsigned long long> { using type = unsigned long long; };
+template <> struct make_signed<long long> { using type = long long; };
+template <> struct make_signed<unsigned long long> { using type = long long; };
+}
+//: __kc_is_among
+namespace std {
+template <class T, class... List> struct __kc_is_among : false_type {};
+template <class T, class First, class... Rest> struct __kc_is_among<T, First, Rest...>
+    : bool_constant<is_same<const volatile T, const volatile First>::value || __kc_is_among<T, Rest...>::value> {};
+}
+//: is_void
+namespace std { template <class T> struct is_void : __kc_is_among<T, void> {}; }
+//: is_floating_point
+namespace std { template <class T> struct is_floating_point : __kc_is_among<T, float, double, long double> {}; }
+//: is_unsigned
+namespace std { template <class T> struct is_unsigned : __kc_is_among<T, bool, unsigned char, unsigned short, unsigned, unsigned long, unsigned long long> {}; }
+//: is_signed
+namespace std { template <class T> struct is_signed : __kc_is_among<T, char, signed char, short, int, long, long long, float, double, long double> {}; }
+//: is_arithmetic
+namespace std { template <class T> struct is_arithmetic : bool_constant<is_signed<T>::value || is_unsigned<T>::value> {}; }
+//: is_integral
+namespace std { template <class T> struct is_integral : bool_constant<is_arithmetic<T>::value && !is_floating_point<T>::value> {}; }
+//: is_const
+namespace std { template <class T> struct is_const : bool_constant<!is_same<T, typename remove_const<T>::type>::value> {}; }
+//: is_pointer
+namespace std { template <class T> struct is_pointer : bool_constant<!is_same<T, typename remove_pointer<T>::type>::value> {}; }
+//: is_reference
+namespace std { template <class T> struct is_reference : bool_constant<!is_same<T, typename remove_reference<T>::type>::value> {}; }
+//: void_t
+namespace std { template <class... T> using void_t = void; }
+//: is_same_v
+namespace std { template <class A, class B> constexpr bool is_same_v = is_same<A, B>::value; }
+//: is_void_v
+namespace std { template <class T> constexpr bool $ = is_void<T>::value; }
+//: is_floating_point_v
+namespace std { template <class T> constexpr bool $ = is_floating_point<T>::value; }
+//: is_unsigned_v
+namespace std { template <class T> constexpr bool $ = is_unsigned<T>::value; }
+//: is_signed_v
+namespace std { template <class T> constexpr bool $ = is_signed<T>::value; }
+//: is_arithmetic_v
+namespace std { template <class T> constexpr bool $ = is_arithmetic<T>::value; }
+//: is_integral_v
+namespace std { template <class T> constexpr bool $ = is_integral<T>::value; }
+//: is_const_v
+namespace std { template <class T> constexpr bool $ = is_const<T>::value; }
+//: is_pointer_v
+namespace std { template <class T> constexpr bool $ = is_pointer<T>::value; }
+//: is_reference_v
+namespace std { template <class T> constexpr bool $ = is_reference<T>::value; }
+//: enable_if_t
+namespace std { template <bool B, class T = void> using $ = typename enable_if<B, T>::type; }
+//: conditional_t
+namespace std { template <bool B, class T, class F> using $ = typename conditional<B, T, F>::type; }
+//: common_type_t
+namespace std { template <class... T> using $ = typename common_type<T...>::type; }
+//: remove_const_t
+namespace std { template <class T> using $ = typename remove_const<T>::type; }
+//: remove_volatile_t
+namespace std { template <class T> using $ = typename remove_volatile<T>::type; }
+//: remove_cv_t
+namespace std { template <class T> using $ = typename remove_cv<T>::type; }
+//: remove_reference_t
+namespace std { template <class T> using $ = typename remove_reference<T>::type; }
+//: remove_cvref_t
+namespace std { template <class T> using $ = typename remove_cvref<T>::type; }
+//: remove_pointer_t
+namespace std { template <class T> using $ = typename remove_pointer<T>::type; }
+//: decay_t
+namespace std { template <class T> using $ = typename decay<T>::type; }
+//: make_unsigned_t
+namespace std { template <class T> using $ = typename make_unsigned<T>::type; }
+//: make_signed_t
+namespace std { template <class T> using $ = typename make_signed<T>::type; }
+
+//: numeric_limits
+namespace std {
+template <class T> struct numeric_limits {
+    static_assert(T(0.5) == T(0) || T(2) == T(1), "`numeric_limits` knows integers, `float` and `double`");
+    static constexpr bool is_specialized = true, is_integer = true, is_exact = true, is_signed = T(-1) < T(0);
+    static constexpr bool has_infinity = false, has_quiet_NaN = false;
+    static constexpr int radix = 2, digits = T(2) == T(1) ? 1 : 8 * sizeof(T) - is_signed, digits10 = digits * 30103 / 100000;
+    static constexpr T min() { return is_signed ? T(1ull << (digits & 63)) : T(0); }
+    static constexpr T max() { return T(~0ull >> (64 - digits)); }
+    static constexpr T lowest() { return min(); }
+    static constexpr T epsilon() { return 0; }
+    static constexpr T infinity() { return 0; }
+    static constexpr T quiet_NaN() { return 0; }
+};
+template <class T> struct __kc_float_limits {
+    static constexpr bool is_specialized = true, is_integer = false, is_exact = false, is_signed = true;
+    static constexpr bool has_infinity = true, has_quiet_NaN = true, is_iec559 = true, __wide = sizeof(T) == 8;
+    static constexpr int radix = 2, digits = __wide ? 53 : 24, digits10 = __wide ? 15 : 6, max_digits10 = __wide ? 17 : 9;
+    static constexpr int min_exponent = __wide ? -1021 : -125, max_exponent = __wide ? 1024 : 128;
+    static constexpr T min() { return T(__wide ? 0x1p-1022 : 0x1p-126); }
+    static constexpr T max() { return T(__wide ? 0x1.fffffffffffffp1023 : 0x1.fffffep127); }
+    static constexpr T lowest() { return -max(); }
+    static constexpr T epsilon() { return T(__wide ? 0x1p-52 : 0x1p-23); }
+    static constexpr T denorm_min() { return T(__wide ? 0x1p-1074 : 0x1p-149); }
+    static constexpr T round_error() { return T(0.5); }
+    static constexpr T infinity() { return T(1e999); }
+    static constexpr T quiet_NaN() { return T(0.0 / 0.0); }
+};
+template <> struct numeric_limits<float> : __kc_float_limits<float> {};
+template <> struct numeric_limits<double> : __kc_float_limits<double> {};
+template <class T> struct numeric_limits<const T> : numeric_limits<T> {};
+}
+//: min
+namespace std { template <class T> constexpr const T &min(const T &a, const T &b) { return b < a ? b : a; } }
+//: max
+namespace std { template <class T> constexpr const T &max(const T &a, const T &b) { return a < b ? b : a; } }
+//: clamp
+namespace std { template <class T> constexpr const T &clamp(const T &x, const T &low, const T &high) { return x < low ? low : high < x ? high : x; } }
+//: swap
+namespace std { template <class T> void swap(T &a, T &b) { T first = a; a = b, b = first; } }
+//: move
+namespace std { template <class T> typename remove_reference<T>::type &&move(T &&x) { return static_cast<typename remove_reference<T>::type &&>(x); } }
+//: forward
+namespace std { template <class T> T &&forward(typename remove_reference<T>::type &x) { return static_cast<T &&>(x); } }
+//: pair make_pair
+namespace std {
+template <class A, class B> struct pair {
+    A first;
+    B second;
+    constexpr pair() : first(), second() {}
+    constexpr pair(const A &first, const B &second) : first(first), second(second) {}
+};
+template <class A, class B> pair<A, B> make_pair(A a, B b) { return {a, b}; }
+}
+//: array
+namespace std {
+template <class T, unsigned long N> struct array {
+    T __items[N];
+    using value_type = T;
+    static constexpr unsigned long size() { return N; }
+    constexpr T &operator[](unsigned long i) { return __items[i]; }
+    constexpr const T &operator[](unsigned long i) const { return __items[i]; }
+    T *data() { return __items; }
+    T *begin() { return __items; }
+    T *end() { return __items + N; }
+    const T *data() const { return __items; }
+    const T *begin() const { return __items; }
+    const T *end() const { return __items + N; }
+    void fill(const T &value) { for (T &item : __items) item = value; }
+};
+}

@@ -2,6 +2,7 @@
 
 mod eval;
 mod graphs;
+mod reference;
 mod text;
 mod verify;
 

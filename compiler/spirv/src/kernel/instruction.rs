@@ -45,15 +45,9 @@ impl Kernel<'_> {
             | Abs | And | Or | Xor | Not | Shl | LShr | AShr | PopCount | Clz | Ctz | BitReverse | Eq
             | Ne | SLt | SLe | ULt | ULe | FEq | FNe | FLt | FLe | FAdd | FSub | FMul | FDiv | FNeg
             | FAbs | CopySign | FMin | FMax | Fma | Sqrt | Floor | Ceil | Trunc | Rint | SExt | ZExt
-            | Narrow | FConvert | SToF | UToF | FToS | FToU | Select => return Ok(self.lanewise(inst)),
-            Round | Fmod | Remainder | NextAfter | Scalb | Logb | InverseSqrt | Cbrt | Hypot | Exp | Exp2
+            | Narrow | FConvert | SToF | UToF | FToS | FToU | Select | Round | Fmod | Remainder | NextAfter | Scalb | Logb | InverseSqrt | Cbrt | Hypot | Exp | Exp2
             | Exp10 | Expm1 | Log | Log2 | Log10 | Log1p | Pow | Sin | Cos | Tan | Asin | Acos | Atan
-            | Atan2 | Sinh | Cosh | Tanh | Asinh | Acosh | Atanh | Erf | Erfc | Tgamma | Lgamma => {
-                if Code::native_math(data.op, data.ty).is_none() || !data.flags.contains(Flags::FAST) {
-                    return refuse("call library math yet");
-                }
-                return Ok(self.lanewise(inst));
-            }
+            | Atan2 | Sinh | Cosh | Tanh | Asinh | Acosh | Atanh | Erf | Erfc | Tgamma | Lgamma => return Ok(self.lanewise(inst)),
             Bitcast | Splat | Vector | Extract | Insert | Swizzle | AnyLane => {
                 return Ok(self.rearrange(inst));
             }

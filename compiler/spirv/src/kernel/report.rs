@@ -20,6 +20,7 @@ use crate::plan::Access;
 
 /// The site of a thread in which nothing has failed.
 const NO_SITE: u32 = Fault::LOOP_CUT_SHORT - 1;
+const PROBE_ITERATIONS: u64 = 3;
 /// The words of the print buffer that come before its records.
 const PRINT_HEADER_WORDS: u32 = 2;
 
@@ -114,20 +115,22 @@ impl Kernel<'_> {
     }
 
     /// Old lavapipe has one budget of iterations for all loops, and once that is spent each loop runs once.
-    /// So run a loop that has two iterations for a reason that the driver cannot see, and count them.
+    /// So run a short loop whose length the driver cannot see, and count its iterations. Two would be too
+    /// few, since the driver may move the first increment out of the loop.
     fn are_loops_cut(&mut self) -> Reg {
         let (groups, one) = (self.built_in_axis(BuiltIn::NumWorkgroups, 0), self.code.word(1));
-        let last = self.code.glsl(GlslStd450Op::UMin, &[groups, one]);
+        let opaque_one = self.code.glsl(GlslStd450Op::UMin, &[groups, one]);
+        let length = self.code.binary_with(Op::IMul, opaque_one, PROBE_ITERATIONS);
         let (counter, zero) = (self.code.variable(Type::I32), self.code.word(0));
         self.code.write(counter, zero);
         let labels = self.code.begin_loop();
-        let iteration = self.code.read(counter);
-        let count = self.code.binary(Op::IAdd, iteration, one);
+        let done = self.code.read(counter);
+        let count = self.code.binary(Op::IAdd, done, one);
         self.code.write(counter, count);
-        let is_last = self.code.compare(Op::IEqual, iteration, last);
+        let is_last = self.code.compare(Op::IEqual, count, length);
         self.code.break_if(is_last, labels);
         self.code.end_loop(labels);
-        self.code.compare(Op::IEqual, count, one)
+        self.code.compare_with(Op::ULessThan, count, PROBE_ITERATIONS)
     }
 
     /// Appends a record to the buffer that [`Role::Print`] describes.

@@ -5,9 +5,10 @@
 use std::borrow::Cow;
 
 use kc_diagnostics::{Diagnostic, Span};
-use kc_interface::Target;
+use kc_interface::{Features, Target};
 use kc_ir::{Builder, Cfg, Edge, FuncId, Function, Inst, Module, Opcode, Root, Roots, Type, Value, ValueDef};
 
+use crate::code::Code;
 use crate::codes;
 
 /// Copies and fills of up to so many pieces become straight code.
@@ -18,7 +19,7 @@ const MAX_INSTRUCTIONS: usize = 2_000_000;
 pub(super) fn expand<'m>(
     module: &'m Module,
     func: &'m Function,
-    _target: &Target,
+    target: &Target,
 ) -> Result<Cow<'m, Function>, Diagnostic> {
     let mut func = Cow::Borrowed(func);
     let has = |func: &Function, wanted: fn(Opcode) -> bool| {
@@ -35,6 +36,13 @@ pub(super) fn expand<'m>(
             Bulk::new(builder, &roots, inst).build(builder);
             Ok(())
         })?;
+    }
+    let math = kc_math::Options {
+        fused_fma: target.features.contains(Features::FUSED_FMA),
+        native: |op, ty| Code::native_math(op, ty).is_some(),
+    };
+    if has(&func, |op| op.is_library_math() || op == Opcode::Fma) {
+        kc_math::expand(func.to_mut(), &math);
     }
     Ok(func)
 }

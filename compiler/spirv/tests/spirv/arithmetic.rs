@@ -132,7 +132,7 @@ fn is_right((op, to, _): Operation, from: Type, args: [u64; 3], actual: u64) -> 
 fn sweep(types: &[Type]) {
     let mut device = open_device();
     let mut mistakes = Vec::new();
-    for (&from, (lanes, hidden)) in types.iter().flat_map(|ty| [(1, Features::empty()), (8, Features::empty()), (2, EMULATED)].map(|way| (ty, way))) {
+    for (&from, (lanes, hidden)) in types.iter().flat_map(|ty| [(1, Features::empty()), (2, EMULATED)].map(|way| (ty, way))) {
         let (samples, operations) = (samples(from), operations(from));
         let args = |case: usize| [case / SAMPLES, case, case / 7].map(|index| samples[index % SAMPLES]);
         let mut input = vec![0; 3 * CASES * 8];

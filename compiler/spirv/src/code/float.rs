@@ -64,6 +64,27 @@ impl Code<'_> {
         result
     }
 
+    /// `trunc` or `rint` for lavapipe, whose own lose the sign of a zero and misround ties in `f64`.
+    pub fn round_double(&mut self, op: Opcode, a: Reg) -> Reg {
+        let mut exact = |op, args: &[Reg]| self.float(op, Scalar::F64, args, Flags::empty());
+        let magnitude = exact(Opcode::FAbs, &[a]);
+        let mut rounded = exact(Opcode::Floor, &[magnitude]);
+        if op == Opcode::Rint {
+            // Round up past a half, and at a half if the floor is odd.
+            let [half, one] = [0.5f64, 1.0].map(|value| self.constant(a.ty, value.to_bits()));
+            let mut exact = |op, args: &[Reg]| self.float(op, Scalar::F64, args, Flags::empty());
+            let (fraction, halved) =
+                (exact(Opcode::FSub, &[magnitude, rounded]), exact(Opcode::FMul, &[rounded, half]));
+            let whole_half = exact(Opcode::Floor, &[halved]);
+            let is_odd = exact(Opcode::FLt, &[whole_half, halved]);
+            let [reaches, passes] = [Opcode::FLe, Opcode::FLt].map(|op| exact(op, &[half, fraction]));
+            let next = exact(Opcode::FAdd, &[rounded, one]);
+            let goes_up = self.select(is_odd, reaches, passes);
+            rounded = self.select(goes_up, next, rounded);
+        }
+        self.copy_sign(Scalar::F64, rounded, a)
+    }
+
     pub fn convert_float(&mut self, a: Reg, from: Scalar, to: Scalar, flags: Flags) -> Reg {
         [from, to].into_iter().for_each(|ty| self.rely_on_ieee(ty, flags));
         if to != Scalar::F16 {
@@ -105,14 +126,15 @@ impl Code<'_> {
         ty == Scalar::F16 && !self.available.contains(Features::FLOAT16)
     }
 
+    /// Whether the driver can be told to keep NaN, infinities and signed zeros in this type's arithmetic.
+    pub fn can_preserve(&self, ty: Scalar) -> bool {
+        self.available.contains(preservation(if self.is_emulated(ty) { Scalar::F32 } else { ty }))
+    }
+
     fn rely_on_ieee(&mut self, ty: Scalar, flags: Flags) {
-        let controls = match ty {
-            _ if flags.contains(Flags::FAST) || self.is_emulated(ty) => return,
-            Scalar::F16 => Features::PRESERVE_FLOAT16,
-            Scalar::F32 => Features::PRESERVE_FLOAT32,
-            _ => Features::PRESERVE_FLOAT64,
-        };
-        self.float_controls |= controls & self.available;
+        if !flags.contains(Flags::FAST) && !self.is_emulated(ty) {
+            self.float_controls |= preservation(ty) & self.available;
+        }
     }
 
     fn copy_sign(&mut self, ty: Scalar, magnitude: Reg, sign: Reg) -> Reg {
@@ -189,6 +211,14 @@ impl Code<'_> {
     fn select_below(&mut self, value: Reg, bound: u64, below: Reg, otherwise: Reg) -> Reg {
         let is_below = self.compare_with(Op::ULessThan, value, bound);
         self.select(is_below, below, otherwise)
+    }
+}
+
+fn preservation(ty: Scalar) -> Features {
+    match ty {
+        Scalar::F16 => Features::PRESERVE_FLOAT16,
+        Scalar::F32 => Features::PRESERVE_FLOAT32,
+        _ => Features::PRESERVE_FLOAT64,
     }
 }
 

@@ -2,7 +2,9 @@
 
 use kc_interface::{Features, Role};
 use kc_ir::{Inst, Scalar, Type};
-use rspirv::spirv::{BuiltIn, Capability, Decoration, MemorySemantics, Op, Scope, StorageClass};
+use rspirv::spirv::{
+    BuiltIn, Capability, Decoration, GlslStd450Op, MemorySemantics, Op, Scope, StorageClass,
+};
 
 use super::Kernel;
 use super::place::Cell;
@@ -41,6 +43,12 @@ impl Kernel<'_> {
     pub(super) fn built_in_axis(&mut self, which: BuiltIn, axis: u32) -> Reg {
         let axes = self.built_in(which, AXES);
         self.code.extract(axes, axis)
+    }
+
+    /// The number 1, which no driver can know until the kernel runs.
+    pub(super) fn opaque_one(&mut self) -> Reg {
+        let bounds = [self.built_in_axis(BuiltIn::NumWorkgroups, 0), self.code.word(1)];
+        self.code.glsl(GlslStd450Op::UMin, &bounds)
     }
 
     /// A launch may be split into several dispatches, each of which counts its groups from 0.

@@ -3,12 +3,12 @@
 use kc_diagnostics::Diagnostic;
 use kc_interface::Role;
 use kc_interface::host::UNBOUNDED;
-use kc_ir::{AtomicOp, Flags, Inst, Opcode, Rule, Scalar, Type, Value, ValueDef};
+use kc_ir::{AtomicOp, Inst, Opcode, Scalar, Type, Value, ValueDef};
 use rspirv::spirv::{BuiltIn, Op, Scope};
 
 use super::Kernel;
 use super::access::Update;
-use crate::code::{Code, Lanes, Reg, Regs, RightOperand, chunks};
+use crate::code::{Code, Lanes, Reg, Regs};
 use crate::codes;
 use crate::plan::{Access, Demands, Form};
 
@@ -45,9 +45,10 @@ impl Kernel<'_> {
             | Abs | And | Or | Xor | Not | Shl | LShr | AShr | PopCount | Clz | Ctz | BitReverse | Eq
             | Ne | SLt | SLe | ULt | ULe | FEq | FNe | FLt | FLe | FAdd | FSub | FMul | FDiv | FNeg
             | FAbs | CopySign | FMin | FMax | Fma | Sqrt | Floor | Ceil | Trunc | Rint | SExt | ZExt
-            | Narrow | FConvert | SToF | UToF | FToS | FToU | Select | Round | Fmod | Remainder | NextAfter | Scalb | Logb | InverseSqrt | Cbrt | Hypot | Exp | Exp2
-            | Exp10 | Expm1 | Log | Log2 | Log10 | Log1p | Pow | Sin | Cos | Tan | Asin | Acos | Atan
-            | Atan2 | Sinh | Cosh | Tanh | Asinh | Acosh | Atanh | Erf | Erfc | Tgamma | Lgamma => return Ok(self.lanewise(inst)),
+            | Narrow | FConvert | SToF | UToF | FToS | FToU | Select | Round | Fmod | Remainder
+            | NextAfter | Scalb | Logb | InverseSqrt | Cbrt | Hypot | Exp | Exp2 | Exp10 | Expm1 | Log
+            | Log2 | Log10 | Log1p | Pow | Sin | Cos | Tan | Asin | Acos | Atan | Atan2 | Sinh | Cosh
+            | Tanh | Asinh | Acosh | Atanh | Erf | Erfc | Tgamma | Lgamma => return Ok(self.lanewise(inst)),
             Bitcast | Splat | Vector | Extract | Insert | Swizzle | AnyLane => {
                 return Ok(self.rearrange(inst));
             }
@@ -109,64 +110,6 @@ impl Kernel<'_> {
             // `fresh` promises nothing, and the regions stand for the terminators.
             _ => {}
         }
-    }
-
-    /// An operation that treats each lane alike, and so each register.
-    fn lanewise(&mut self, inst: Inst) -> Regs {
-        let (func, data) = (self.func, self.func.insts[inst]);
-        if let Some((operand, factors)) = self.plan.demands.fusion(func, inst) {
-            return self.fused(inst, operand, factors);
-        }
-        let args = func.args(inst);
-        let (from, to) = (func.ty(args[0]).scalar, data.ty.scalar);
-        let right = match func.as_const(args[args.len() - 1]) {
-            Some(bits) => RightOperand::Constant(bits),
-            None if data.flags.contains(Flags::SAFE) && !data.ty.is_vector() => RightOperand::NotZero,
-            None => RightOperand::Unknown,
-        };
-        self.each_register(data.ty, args, |code, regs| match (data.op, data.op.rule()) {
-            (op, Rule::Int(_) | Rule::Bits(_)) => code.integer(op, from, regs, right),
-            (op, Rule::IntCompare) => code.compare_integers(op, from, regs[0], regs[1]),
-            (op, Rule::Float(_) | Rule::FloatCompare) => code.float(op, from, regs, data.flags),
-            (Opcode::Select, _) => code.select(regs[0], regs[1], regs[2]),
-            (Opcode::FConvert, _) => code.convert_float(regs[0], from, to, data.flags),
-            (op @ (Opcode::SToF | Opcode::UToF), _) => {
-                code.integer_to_float(regs[0], from, to, op == Opcode::SToF)
-            }
-            (op @ (Opcode::FToS | Opcode::FToU), _) => {
-                code.float_to_integer(regs[0], from, to, op == Opcode::FToS)
-            }
-            (op, _) => code.resize(regs[0], from, to, op == Opcode::SExt),
-        })
-    }
-
-    /// A sum or difference whose operand with this index is the product of `factors`.
-    fn fused(&mut self, inst: Inst, operand: usize, factors: &[Value]) -> Regs {
-        let data = self.func.insts[inst];
-        let args = [factors[0], factors[1], self.func.args(inst)[1 - operand]];
-        self.each_register(data.ty, &args, |code, regs| {
-            let mut regs = [regs[0], regs[1], regs[2]];
-            if data.op == Opcode::FSub {
-                let negated = if operand == 0 { 2 } else { 0 };
-                regs[negated] = code.float(Opcode::FNeg, data.ty.scalar, &[regs[negated]], data.flags);
-            }
-            code.float(Opcode::Fma, data.ty.scalar, &regs, data.flags)
-        })
-    }
-
-    /// A scalar operand, which is a `select`'s condition, goes with every register.
-    fn each_register(
-        &mut self,
-        ty: Type,
-        args: &[Value],
-        mut write: impl FnMut(&mut Code, &[Reg]) -> Reg,
-    ) -> Regs {
-        let operands: smallvec::SmallVec<[Regs; 3]> = args.iter().map(|&arg| self.whole(arg)).collect();
-        let register = |index: usize| {
-            let regs: Regs = operands.iter().map(|regs| regs[index.min(regs.len() - 1)]).collect();
-            write(&mut self.code, &regs)
-        };
-        (0..chunks(ty).count()).map(register).collect()
     }
 
     /// An operation that moves lanes or bits about.

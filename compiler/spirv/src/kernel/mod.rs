@@ -4,6 +4,7 @@
 //! |---|---|
 //! | `control` | Regions, edges and selectors |
 //! | `instruction` | Each opcode, to the module that knows it |
+//! | `lanewise` | Arithmetic, a register at a time |
 //! | `values` | Where each value is held |
 //! | `offset` | Address arithmetic in 32 bits |
 //! | `place` | From a memory and an offset to a SPIR-V pointer |
@@ -17,6 +18,7 @@ mod arguments;
 mod control;
 mod group;
 mod instruction;
+mod lanewise;
 mod offset;
 mod place;
 mod report;

@@ -9,7 +9,7 @@ use std::mem::offset_of;
 use kc_interface::Role;
 use kc_interface::host::Fault;
 use kc_ir::{AtomicOp, Type, Value};
-use rspirv::spirv::{BuiltIn, GlslStd450Op, Op, StorageClass};
+use rspirv::spirv::{Op, StorageClass};
 
 use super::Kernel;
 use super::access::Update;
@@ -118,8 +118,7 @@ impl Kernel<'_> {
     /// So run a short loop whose length the driver cannot see, and count its iterations. Two would be too
     /// few, since the driver may move the first increment out of the loop.
     fn are_loops_cut(&mut self) -> Reg {
-        let (groups, one) = (self.built_in_axis(BuiltIn::NumWorkgroups, 0), self.code.word(1));
-        let opaque_one = self.code.glsl(GlslStd450Op::UMin, &[groups, one]);
+        let (opaque_one, one) = (self.opaque_one(), self.code.word(1));
         let length = self.code.binary_with(Op::IMul, opaque_one, PROBE_ITERATIONS);
         let (counter, zero) = (self.code.variable(Type::I32), self.code.word(0));
         self.code.write(counter, zero);

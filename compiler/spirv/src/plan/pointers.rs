@@ -213,10 +213,9 @@ impl Finder<'_> {
         let (mut nullable, mut stored, mut numbered) = (Vec::new(), Vec::new(), Vec::new());
         let (mut has_wild, mut has_forged) = (false, false);
         for &inst in self.cfg.order().iter().flat_map(|&block| &func.blocks[block].insts) {
-            roots.extend(
-                func.uses(inst)
-                    .filter(|&used| matches!(func.def(used), ValueDef::Slot(_) | ValueDef::Global(_) | ValueDef::Function(_))),
-            );
+            roots.extend(func.uses(inst).filter(|&used| {
+                matches!(func.def(used), ValueDef::Slot(_) | ValueDef::Global(_) | ValueDef::Function(_))
+            }));
             let (op, args) = (func.insts[inst].op, func.args(inst));
             match (op, func.result(inst).filter(|&result| func.ty(result) == Type::PTR)) {
                 (Opcode::PtrAdd | Opcode::Select, Some(result)) if is_many(self, result) => {
@@ -323,7 +322,8 @@ impl Finder<'_> {
         let id = match self.func.def(root) {
             ValueDef::Global(id) => id,
             ValueDef::Function(id) => {
-                let message = format!("a kernel cannot use the address of `{}`", self.module.functions[id].name);
+                let message =
+                    format!("a kernel cannot use the address of `{}`", self.module.functions[id].name);
                 return Err(Diagnostic::error(codes::UNPLACED_ADDRESS, self.func.span, message));
             }
             ValueDef::Slot(slot) => {

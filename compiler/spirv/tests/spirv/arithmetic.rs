@@ -18,14 +18,18 @@ fn samples(ty: Type) -> Vec<u64> {
     let mut rng = fastrand::Rng::with_seed(3);
     let mut samples = if ty.is_float() {
         let magnitudes = [0.0, 1.0, 2.5, 0.3, 127.5, 65504.0, f64::INFINITY];
-        let near_half_ties = [1.0 + 2f64.powi(-11), 1.0 + 2f64.powi(-11) + 2f64.powi(-40), 65520.0, 3.0 * 2f64.powi(-25)];
-        let values = magnitudes.into_iter().flat_map(|x| [x, -x]).chain(near_half_ties).chain([f64::NAN, 3.5, 3e9]);
+        let near_half_ties =
+            [1.0 + 2f64.powi(-11), 1.0 + 2f64.powi(-11) + 2f64.powi(-40), 65520.0, 3.0 * 2f64.powi(-25)];
+        let values =
+            magnitudes.into_iter().flat_map(|x| [x, -x]).chain(near_half_ties).chain([f64::NAN, 3.5, 3e9]);
         values.map(|value| ty.float_bits(value)).collect()
     } else {
         let small = [0, 1, 2, 3, 7, 31, 33, 64, -1, -2, -7].map(|value: i64| value as u64);
         [&small[..], &[ty.sign_bit(), ty.sign_bit() - 1, 1 << 32, 2049]].concat()
     };
-    samples.resize_with(SAMPLES, || if ty.is_float() { ty.float_bits(rng.f64() * 200.0 - 100.0) } else { rng.u64(..) });
+    samples.resize_with(SAMPLES, || {
+        if ty.is_float() { ty.float_bits(rng.f64() * 200.0 - 100.0) } else { rng.u64(..) }
+    });
     samples.into_iter().map(|bits| ty.truncate(bits)).collect()
 }
 
@@ -44,7 +48,9 @@ fn operations(from: Type) -> Vec<Operation> {
         };
         operations.extend(INTEGERS.iter().chain(&FLOATS).copied().filter(accepts).map(|to| (op, to, None)));
         match (op.rule(), from.is_float()) {
-            (Rule::Int(_) | Rule::Bits(_), false) | (Rule::Float(_), true) => operations.push((op, from, None)),
+            (Rule::Int(_) | Rule::Bits(_), false) | (Rule::Float(_), true) => {
+                operations.push((op, from, None))
+            }
             (Rule::IntCompare, false) | (Rule::FloatCompare, true) => operations.push((op, Type::BOOL, None)),
             _ => {}
         }
@@ -72,7 +78,8 @@ fn kernel(from: Type, lanes: u8, operations: &[Operation]) -> Function {
     let mut func = new_kernel("sweep");
     let mut builder = Builder::define(&mut func);
     let [input, output] = [0, 1].map(|index| builder.func.param_values()[index]);
-    let [group, thread] = [Opcode::GroupIndex, Opcode::ThreadIndex].map(|op| builder.value(op, Type::I32, 0, &[]));
+    let [group, thread] =
+        [Opcode::GroupIndex, Opcode::ThreadIndex].map(|op| builder.value(op, Type::I32, 0, &[]));
     let first = builder.op_imm(Opcode::Mul, group, THREADS.into());
     let index = builder.op(Opcode::Add, &[first, thread]);
     let index = builder.resize(index, Type::I64, true);
@@ -89,7 +96,8 @@ fn kernel(from: Type, lanes: u8, operations: &[Operation]) -> Function {
     for (array, &(op, to, constant)) in operations.iter().enumerate() {
         let right = constant.map_or(operands[1], |bits| builder.func.constant(from, bits));
         builder.flags = if op == Opcode::Fma { Flags::CONTRACT } else { Flags::empty() };
-        let result = builder.value(op, to.with_lanes(lanes), 0, &[operands[0], right, operands[2]][..arity(op)]);
+        let result =
+            builder.value(op, to.with_lanes(lanes), 0, &[operands[0], right, operands[2]][..arity(op)]);
         builder.flags = Flags::empty();
         let result = builder.convert(Opcode::ZExt, stored_type(to).with_lanes(lanes), result);
         let address = element(&mut builder, output, array, stored_type(to).with_lanes(lanes));
@@ -107,9 +115,15 @@ fn stored_type(ty: Type) -> Type {
 fn is_right((op, to, _): Operation, from: Type, args: [u64; 3], actual: u64) -> bool {
     let Some(expected) = eval_lane(op, to.scalar, from.scalar, args) else { return true };
     let least_normal = |ty: Type| 2f64.powi(if ty.scalar == Scalar::F16 { -14 } else { -126 });
-    let is_subnormal = |ty: Type, bits| ty.is_float() && (f64::MIN_POSITIVE..least_normal(ty)).contains(&ty.float_value(bits).abs());
-    let may_flush = is_subnormal(to, expected) && actual & !to.sign_bit() == 0 || args.iter().any(|&arg| is_subnormal(from, arg));
-    let (x, both_nan) = (from.float_value(args[0]), to.is_float() && [expected, actual].iter().all(|&bits| to.float_value(bits).is_nan()));
+    let is_subnormal = |ty: Type, bits| {
+        ty.is_float() && (f64::MIN_POSITIVE..least_normal(ty)).contains(&ty.float_value(bits).abs())
+    };
+    let may_flush = is_subnormal(to, expected) && actual & !to.sign_bit() == 0
+        || args.iter().any(|&arg| is_subnormal(from, arg));
+    let (x, both_nan) = (
+        from.float_value(args[0]),
+        to.is_float() && [expected, actual].iter().all(|&bits| to.float_value(bits).is_nan()),
+    );
     let range = 2f64.powi(to.bits() as i32);
     actual == expected
         || both_nan
@@ -132,18 +146,22 @@ fn is_right((op, to, _): Operation, from: Type, args: [u64; 3], actual: u64) -> 
 fn sweep(types: &[Type]) {
     let mut device = open_device();
     let mut mistakes = Vec::new();
-    for (&from, (lanes, hidden)) in types.iter().flat_map(|ty| [(1, Features::empty()), (2, EMULATED)].map(|way| (ty, way))) {
+    for (&from, (lanes, hidden)) in
+        types.iter().flat_map(|ty| [(1, Features::empty()), (2, EMULATED)].map(|way| (ty, way)))
+    {
         let (samples, operations) = (samples(from), operations(from));
         let args = |case: usize| [case / SAMPLES, case, case / 7].map(|index| samples[index % SAMPLES]);
         let mut input = vec![0; 3 * CASES * 8];
         for (case, array) in (0..CASES).flat_map(|case| [0, 1, 2].map(|array| (case, array))) {
             let size = from.bytes() as usize;
-            input[array * CASES * 8 + case * size..][..size].copy_from_slice(&args(case)[array].to_le_bytes()[..size]);
+            input[array * CASES * 8 + case * size..][..size]
+                .copy_from_slice(&args(case)[array].to_le_bytes()[..size]);
         }
         let mut module = Module::default();
         let kernel = module.functions.push(kernel(from, lanes, &operations));
         let groups = CASES as u32 / THREADS / u32::from(lanes);
-        let run = Run { input, output_bytes: operations.len() * CASES * 8, groups, ..Run::new(&module, kernel) };
+        let run =
+            Run { input, output_bytes: operations.len() * CASES * 8, groups, ..Run::new(&module, kernel) };
         let output = run.execute(&mut device, (ways()[0].0, hidden)).unwrap().unwrap();
         for (&operation, results) in operations.iter().zip(output.chunks(CASES * 8)) {
             let results = results.chunks(stored_type(operation.1).bytes() as usize).take(CASES);
@@ -154,7 +172,9 @@ fn sweep(types: &[Type]) {
                 (args, bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte)))
             });
             let wrong = cases.into_iter().find(|&(args, actual)| !is_right(operation, from, args, actual));
-            mistakes.extend(wrong.map(|wrong| format!("{operation:x?} of {}: {wrong:x?}", from.with_lanes(lanes))));
+            mistakes.extend(
+                wrong.map(|wrong| format!("{operation:x?} of {}: {wrong:x?}", from.with_lanes(lanes))),
+            );
         }
     }
     assert!(mistakes.is_empty(), "{}", mistakes.join("\n"));

@@ -13,7 +13,8 @@ const STEPS: i64 = 40;
 fn random_kernel(rng: &mut Rng, size: usize) -> Function {
     let mut func = new_kernel("maze");
     let mut builder = Builder::define(&mut func);
-    let [group, thread] = [Opcode::GroupIndex, Opcode::ThreadIndex].map(|op| builder.value(op, Type::I32, 0, &[]));
+    let [group, thread] =
+        [Opcode::GroupIndex, Opcode::ThreadIndex].map(|op| builder.value(op, Type::I32, 0, &[]));
     let first = builder.op_imm(Opcode::Shl, group, 5);
     let seed = builder.op(Opcode::Add, &[first, thread]);
     let row = builder.resize(seed, Type::I64, true);
@@ -52,15 +53,20 @@ fn random_kernel(rng: &mut Rng, size: usize) -> Function {
             builder.block = rest;
         }
         let choice = builder.op_imm(Opcode::LShr, hash, 30);
-        let args: Vec<Value> = (0..targets.len() as i64).map(|case| if case == 0 { choice } else { builder.int(Type::I32, case) }).collect();
-        let edge = |&target: &usize| Edge::new(blocks[target], &[if rng.u32(..6) == 0 { mixed } else { hash }, cursor]);
+        let args: Vec<Value> = (0..targets.len() as i64)
+            .map(|case| if case == 0 { choice } else { builder.int(Type::I32, case) })
+            .collect();
+        let edge = |&target: &usize| {
+            Edge::new(blocks[target], &[if rng.u32(..6) == 0 { mixed } else { hash }, cursor])
+        };
         builder.terminate(Opcode::Switch, &args, targets.iter().map(edge).collect::<Vec<_>>());
     }
 
     // Now that the graph is known, have each block use what its dominator computed.
     let dominators = Dominators::new(&Cfg::new(&func));
     for (block, mixed) in mixers {
-        let earlier = std::iter::successors(dominators.parent(block), |&above| dominators.parent(above)).find_map(|above| hashes[above]);
+        let earlier = std::iter::successors(dominators.parent(block), |&above| dominators.parent(above))
+            .find_map(|above| hashes[above]);
         let mixer = func.def_inst(mixed).unwrap();
         func.args_mut(mixer)[1] = earlier.unwrap_or(seed);
     }
@@ -79,13 +85,21 @@ fn random_graphs() {
 }
 
 fn kernel_of(body: impl Iterator<Item = String>) -> String {
-    format!("kir 1\ngrid @deep(%out: ptr, %x: i32) {{\n jump b0\n{}end:\n return\n}}", body.collect::<String>())
+    format!(
+        "kir 1\ngrid @deep(%out: ptr, %x: i32) {{\n jump b0\n{}end:\n return\n}}",
+        body.collect::<String>()
+    )
 }
 
 #[test]
 #[ignore = "needs SPIRV-Tools"]
 fn a_long_else_if_chain_stays_within_the_nesting_limit() {
-    let arm = |n| format!("b{n}:\n %c{n} = eq %x, {n}\n branch %c{n}, a{n}, b{}\na{n}:\n store %out, i32 {n}\n jump end\n", n + 1);
+    let arm = |n| {
+        format!(
+            "b{n}:\n %c{n} = eq %x, {n}\n branch %c{n}, a{n}, b{}\na{n}:\n store %out, i32 {n}\n jump end\n",
+            n + 1
+        )
+    };
     let chain = |arms| {
         let text = kernel_of((0..arms).map(arm).chain([format!("b{arms}:\n jump end\n")]));
         emit(&text, &Target::portable(), &Options::default()).unwrap()
@@ -99,7 +113,9 @@ fn a_long_else_if_chain_stays_within_the_nesting_limit() {
 fn loops_past_the_nesting_limit_are_refused() {
     let head = |n| format!("b{n}:\n jump b{}\n", n + 1);
     let tail = |n| format!("b{n}:\n %c{n} = eq %x, {n}\n branch %c{n}, b{}, b{}\n", 2199 - n, n + 1);
-    let text = kernel_of((0..1100).map(head).chain((1100..2200).map(tail)).chain(["b2200:\n jump end\n".to_owned()]));
+    let text = kernel_of(
+        (0..1100).map(head).chain((1100..2200).map(tail)).chain(["b2200:\n jump end\n".to_owned()]),
+    );
     let error = emit(&text, &Target::portable(), &Options::default()).unwrap_err();
     assert_eq!(error.code, Some(kc_spirv::codes::TOO_COMPLEX));
 }

@@ -39,7 +39,8 @@ pub fn ways() -> [Way; 5] {
 
 pub fn parse(text: &str) -> Module {
     kc_ir::parse(text, 1).unwrap_or_else(|errors| {
-        let rest = |error: &Diagnostic| text.get((error.span().start as usize).saturating_sub(1)..)?.lines().next();
+        let rest =
+            |error: &Diagnostic| text.get((error.span().start as usize).saturating_sub(1)..)?.lines().next();
         panic!("{} at {:?}", errors[0].message, rest(&errors[0]))
     })
 }
@@ -100,11 +101,18 @@ impl<'a> Run<'a> {
 
     pub fn interpret(&self, subgroup_size: Option<u32>) -> Vec<u8> {
         let defaults = kc_interp::Options::default();
-        let options = kc_interp::Options { subgroup_size: subgroup_size.unwrap_or(defaults.subgroup_size), ..defaults };
+        let options =
+            kc_interp::Options { subgroup_size: subgroup_size.unwrap_or(defaults.subgroup_size), ..defaults };
         let mut interpreter = Interpreter::new(self.module, options).unwrap();
-        let input = interpreter.add_buffer("in", [&[0; MARGIN], &self.input[..]].concat()).unwrap() + MARGIN as u64;
-        let output = interpreter.add_buffer("out", vec![0; MARGIN + self.output_bytes]).unwrap() + MARGIN as u64;
-        let grid = Grid { groups: [self.groups, 1, 1], threads: [THREADS, 1, 1], shared_bytes: DYNAMIC_SHARED_BYTES };
+        let input =
+            interpreter.add_buffer("in", [&[0; MARGIN], &self.input[..]].concat()).unwrap() + MARGIN as u64;
+        let output =
+            interpreter.add_buffer("out", vec![0; MARGIN + self.output_bytes]).unwrap() + MARGIN as u64;
+        let grid = Grid {
+            groups: [self.groups, 1, 1],
+            threads: [THREADS, 1, 1],
+            shared_bytes: DYNAMIC_SHARED_BYTES,
+        };
         let arguments: Vec<u64> = [input, output].into_iter().chain(self.scalars()).collect();
         interpreter.launch(self.kernel, &grid, &arguments).unwrap();
         interpreter.bytes(output).unwrap().to_vec()
@@ -124,7 +132,9 @@ impl<'a> Run<'a> {
     fn launch(&self, device: &mut Device, shader: &Shader) -> Result<Vec<u8>, Error> {
         let mut output = vec![0; self.output_bytes];
         let globals = self.module.globals.values().filter(|global| global.space == kc_ir::Space::Mutable);
-        let initial = globals.clone().map(|global| [&global.init[..], &vec![0; global.size as usize - global.init.len()]].concat());
+        let initial = globals
+            .clone()
+            .map(|global| [&global.init[..], &vec![0; global.size as usize - global.init.len()]].concat());
         let mut buffers = Vec::new();
         for bytes in [self.input.clone(), output.clone()].into_iter().chain(initial) {
             buffers.push(device.buffer((MARGIN + bytes.len()) as u64)?);
@@ -134,7 +144,8 @@ impl<'a> Run<'a> {
             let extent = [-(MARGIN as i64), buffer.size() as i64 - MARGIN as i64];
             Value::Memory(Memory { offset: MARGIN as i64, extent, ..buffer.writing() })
         });
-        let arguments: Vec<Value> = pointers.by_ref().take(2).chain(self.scalars().map(Value::Scalar)).collect();
+        let arguments: Vec<Value> =
+            pointers.by_ref().take(2).chain(self.scalars().map(Value::Scalar)).collect();
         let globals: Vec<(&str, Value)> = globals.map(|global| &*global.name).zip(pointers).collect();
         // SAFETY: the module has passed validation, and the interface is its own.
         let kernel = unsafe { device.kernel(&shader.words, &shader.kernels[0]) }?;
@@ -159,7 +170,10 @@ impl<'a> Run<'a> {
             let Some(actual) = self.execute(device, way).map(Result::unwrap) else { continue };
             if let Some(at) = (0..expected.len()).find(|&at| actual[at] != expected[at]) {
                 let (actual, expected) = (&actual[at & !7..][..8], &expected[at & !7..][..8]);
-                panic!("{}\nbyte {at} is in {actual:x?}, not {expected:x?}, with {way:?}", func.display(self.module));
+                panic!(
+                    "{}\nbyte {at} is in {actual:x?}, not {expected:x?}, with {way:?}",
+                    func.display(self.module)
+                );
             }
         }
     }

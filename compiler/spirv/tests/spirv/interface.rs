@@ -18,7 +18,10 @@ fn saxpy_by_address() {
 
 #[test]
 fn saxpy_by_descriptor() {
-    insta::assert_snapshot!(assembly(SAXPY, &Options { bindings: Bindings::Descriptors, ..Options::default() }));
+    insta::assert_snapshot!(assembly(
+        SAXPY,
+        &Options { bindings: Bindings::Descriptors, ..Options::default() }
+    ));
 }
 
 #[test]
@@ -30,7 +33,11 @@ fn a_plain_kernel_needs_no_feature_of_a_bare_device() {
 #[test]
 #[ignore = "needs SPIRV-Tools"]
 fn kernels_share_a_module_that_is_the_same_every_time() {
-    let texts = [include_str!("kernels/pointers.kir"), include_str!("kernels/together.kir"), include_str!("kernels/reports.kir")];
+    let texts = [
+        include_str!("kernels/pointers.kir"),
+        include_str!("kernels/together.kir"),
+        include_str!("kernels/reports.kir"),
+    ];
     for text in texts {
         let target = Target { features: Features::all(), ..Target::portable() };
         let shader = emit(text, &target, &Options::default()).unwrap();
@@ -50,7 +57,11 @@ fn what_cannot_be_done_has_a_code() {
         (codes::TOO_MUCH_MEMORY, "", "slot %s size 9000000000 align 4\n store %s, i32 1"),
         (codes::NEEDS_ADDRESSES, "", "%q: ptr = load %p\n store %q, i32 1"),
         (codes::UNPLACED_ADDRESS, "import func @f()", "store %p, @f"),
-        (codes::UNPLACED_ADDRESS, "global @g size 4 align 4\nconstant @c size 8 align 8 addresses [0: @g]", "copy %p, @c, 8"),
+        (
+            codes::UNPLACED_ADDRESS,
+            "global @g size 4 align 4\nconstant @c size 8 align 8 addresses [0: @g]",
+            "copy %p, @c, 8",
+        ),
     ];
     let target = Target { features: Features::INT64, ..Target::portable() };
     for (code, declarations, body) in cases {

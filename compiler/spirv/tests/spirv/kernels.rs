@@ -7,7 +7,9 @@ use crate::harness::{GROUPS, Run, THREADS, kernels, open_device, parse, ways};
 
 fn assert_all_agree(text: &str) {
     let (module, mut device) = (parse(text), open_device());
-    kernels(&module).into_iter().for_each(|kernel| Run::new(&module, kernel).assert_agrees(&mut device, &ways()));
+    kernels(&module)
+        .into_iter()
+        .for_each(|kernel| Run::new(&module, kernel).assert_agrees(&mut device, &ways()));
 }
 
 #[test]
@@ -32,7 +34,9 @@ fn values() {
 #[ignore = "needs Vulkan and SPIRV-Tools"]
 fn more_arguments_than_push_constants_hold() {
     let params: String = (0..80).map(|index| format!(", %p{index}: {}", ["i32", "f64"][index % 2])).collect();
-    let stores: String = (0..80).map(|index| format!(" %a{index} = ptr_add %out, {}\n store %a{index}, %p{index}\n", 8 * index)).collect();
+    let stores: String = (0..80)
+        .map(|index| format!(" %a{index} = ptr_add %out, {}\n store %a{index}, %p{index}\n", 8 * index))
+        .collect();
     assert_all_agree(&format!(
         "kir 1\ngrid @many(%in: ptr, %out: ptr{params}) {{
          %t = thread_index axis 0\n %g = group_index axis 0\n %any = or %t, %g\n %inside = ult %any, 32
@@ -74,10 +78,15 @@ fn a_long_loop_is_right_or_reported() {
 fn every_thread_prints() {
     let (module, mut device) = (parse(include_str!("kernels/reports.kir")), open_device());
     for way in ways() {
-        Run::new(&module, module.function_named("prints").unwrap()).execute(&mut device, way).unwrap().unwrap();
-        let mut calls: Vec<_> = device.take_printed().unwrap().calls.into_iter().map(|call| call.operands).collect();
+        Run::new(&module, module.function_named("prints").unwrap())
+            .execute(&mut device, way)
+            .unwrap()
+            .unwrap();
+        let mut calls: Vec<_> =
+            device.take_printed().unwrap().calls.into_iter().map(|call| call.operands).collect();
         calls.sort();
-        let expected = (0..THREADS * GROUPS).map(|call| vec![(call / GROUPS).into(), 2.5f64.to_bits(), u64::MAX]);
+        let expected =
+            (0..THREADS * GROUPS).map(|call| vec![(call / GROUPS).into(), 2.5f64.to_bits(), u64::MAX]);
         assert_eq!(calls, expected.collect::<Vec<_>>());
     }
 }

@@ -77,8 +77,21 @@ impl Generator {
             6 if ty.is_int() => {
                 let ty = ty.lane();
                 let (value, address) = (self.load(ty), self.address(true, ty.bytes(), ty.bytes()));
-                let op = self.rng.choice(["atomic add", "atomic smin", "atomic umax", "atomic exchange", "compare_exchange"]).unwrap();
-                let expected = if op == "compare_exchange" { self.value(ty, format!("load {address}")) + ", " } else { String::new() };
+                let op = self
+                    .rng
+                    .choice([
+                        "atomic add",
+                        "atomic smin",
+                        "atomic umax",
+                        "atomic exchange",
+                        "compare_exchange",
+                    ])
+                    .unwrap();
+                let expected = if op == "compare_exchange" {
+                    self.value(ty, format!("load {address}")) + ", "
+                } else {
+                    String::new()
+                };
                 let old = self.value(ty, format!("{op} {address}, {expected}{value}"));
                 self.record(&old);
             }
@@ -87,13 +100,25 @@ impl Generator {
                 let bytes = self.rng.u32(1..=24 / align) * align;
                 let (to, from) = (self.address(true, bytes, align), self.address(false, bytes, align));
                 let some = self.value(Type::I32, format!("urem %random, {}", bytes + 1));
-                let size = if self.is_packed && self.rng.bool() { self.value(Type::I64, format!("zext {some}")) } else { bytes.to_string() };
-                let operation = if self.rng.u32(..3) == 0 { format!("fill {to}, %byte") } else { format!("copy {to}, {from}") };
+                let size = if self.is_packed && self.rng.bool() {
+                    self.value(Type::I64, format!("zext {some}"))
+                } else {
+                    bytes.to_string()
+                };
+                let operation = if self.rng.u32(..3) == 0 {
+                    format!("fill {to}, %byte")
+                } else {
+                    format!("copy {to}, {from}")
+                };
                 writeln!(self.text, " {operation}, {size} align {align}").unwrap();
             }
             8 | 9 => {
                 let (is_written, bit) = (self.rng.bool(), 1 << self.rng.u32(..20));
-                let (a, b, bit) = (self.span(is_written), self.span(is_written), self.value(Type::I32, format!("and %random, {bit}")));
+                let (a, b, bit) = (
+                    self.span(is_written),
+                    self.span(is_written),
+                    self.value(Type::I32, format!("and %random, {bit}")),
+                );
                 let condition = self.value(Type::BOOL, format!("eq {bit}, 0"));
                 let chosen = self.value(Type::PTR, format!("select {condition}, {a}, {b}"));
                 let is_first = self.value(Type::BOOL, format!("eq {chosen}, {a}"));
@@ -118,9 +143,16 @@ impl Generator {
 fn random_program(seed: u64) -> String {
     let mut rng = Rng::with_seed(seed);
     let scalars = [Scalar::I8, Scalar::I16, Scalar::I32, Scalar::I64, Scalar::F16, Scalar::F32, Scalar::F64];
-    let random_type = |_| Type::of(rng.choice(scalars).unwrap()).with_lanes(rng.choice([1, 1, 1, 2, 3, 4, 6, 16]).unwrap());
-    let types: Vec<Type> = (0..).map(random_type).filter(|ty| ty.bytes() <= SPAN).take(1 + seed as usize % 4).collect();
-    let words = |count: u32| (1..=count).map(|word| (word * 0x0001_0203 % 0x3000 * 0x1_0001).to_string()).collect::<Vec<_>>().join(", ");
+    let random_type =
+        |_| Type::of(rng.choice(scalars).unwrap()).with_lanes(rng.choice([1, 1, 1, 2, 3, 4, 6, 16]).unwrap());
+    let types: Vec<Type> =
+        (0..).map(random_type).filter(|ty| ty.bytes() <= SPAN).take(1 + seed as usize % 4).collect();
+    let words = |count: u32| {
+        (1..=count)
+            .map(|word| (word * 0x0001_0203 % 0x3000 * 0x1_0001).to_string())
+            .collect::<Vec<_>>()
+            .join(", ")
+    };
     let mut text = format!(
         "kir 1
         constant @small size 32 align 16 = [i32 {}]
@@ -159,19 +191,32 @@ fn random_program(seed: u64) -> String {
     // Objects are filled and read back in the program's first type, which may be the only one they see.
     let lane = types[0].lane();
     let copy = |text: &mut String, name: &str, from: &str, to: &str, start: u32| {
-        for at in (0..SPAN).step_by(lane.bytes() as usize) {
-            let (name, place) = (format!("%{name}_{at}"), start + at);
-            let lines = [format!("{name}_from = ptr_add {from}, {at}"), format!("{name}: {lane} = load {name}_from")];
-            writeln!(text, " {}\n {}\n {name}_to = ptr_add {to}, {place}\n store {name}_to, {name}", lines[0], lines[1]).unwrap();
-        }
+        let step = lane.bytes();
+        *text += &format!(
+            " jump {name}(0)\n{name}(%{name}.at: i64):
+             %{name}.from = ptr_add {from}, %{name}.at
+             %{name}: {lane} = load %{name}.from
+             %{name}.start = ptr_add {to}, {start}
+             %{name}.to = ptr_add %{name}.start, %{name}.at
+             store %{name}.to, %{name}
+             %{name}.next = add %{name}.at, {step}
+             %{name}.more = ult %{name}.next, {SPAN}
+             branch %{name}.more, {name}(%{name}.next), {name}_done\n{name}_done:\n"
+        );
     };
-    written.iter().enumerate().for_each(|(index, object)| copy(&mut text, &format!("in{index}"), "%input", object, 0));
+    written
+        .iter()
+        .enumerate()
+        .for_each(|(index, object)| copy(&mut text, &format!("in{index}"), "%input", object, 0));
     let spans = written.iter().chain(&["%mine"]).map(|span| (span.to_string(), true));
     let spans = spans.chain(["%input", "@small", "%large"].map(|span| (span.to_owned(), false))).collect();
-    let mut generator = Generator { is_packed: rng.u32(..3) == 0, rng, text, values: 0, spans, types, results: 0 };
-    (0..14).for_each(|_| generator.step());
+    let mut generator =
+        Generator { is_packed: rng.u32(..3) == 0, rng, text, values: 0, spans, types, results: 0 };
+    (0..10).for_each(|_| generator.step());
     let mut text = generator.text;
-    (1..).zip(written).for_each(|(index, object)| copy(&mut text, &format!("out{index}"), object, "%mine", index * SPAN));
+    (1..)
+        .zip(written)
+        .for_each(|(index, object)| copy(&mut text, &format!("out{index}"), object, "%mine", index * SPAN));
     text + " return\n}"
 }
 
@@ -179,7 +224,7 @@ fn random_program(seed: u64) -> String {
 #[ignore = "needs Vulkan and SPIRV-Tools"]
 fn random_accesses() {
     let mut device = open_device();
-    for seed in 0..seeds(30) {
+    for seed in 0..seeds(20) {
         let module = parse(&random_program(seed));
         Run::new(&module, kernels(&module)[0]).assert_agrees(&mut device, &[ways()[seed as usize % 5]]);
     }

@@ -36,6 +36,9 @@ pub enum RunError {
     /// A CUDA launch whose sizes or arguments CUDA does not allow.
     #[error("{0}")]
     InvalidLaunch(String),
+    /// An array that the GPU keeps as f16 holds this finite value, which f16 cannot.
+    #[error("an array holds {0}, which is too large for half precision (f16 ends at 65504)")]
+    TooLargeForHalf(f32),
     /// Kernels on the GPU printed more between two waits than there is room for.
     #[error("kernels printed more than the device has room for; the rest is lost")]
     TooMuchPrinted,

@@ -3,11 +3,13 @@
 use kc_interface::{DeviceClass, Features, NestPlan, Scale};
 use smallvec::SmallVec;
 
+use super::format::Format;
 use super::job::{Argument, Job, Pointer, volume};
 use super::mirrors::Mirrors;
+use super::objects::intersect;
 use super::shape::{Shape, shape};
-use super::{Dispatch, Form, GpuCode, KernelInfo, Variant};
-use crate::vulkan::{Buffer, Device, Error, Kernel, Launch, Memory, Value};
+use super::{Dispatch, Form, GpuCode, KernelInfo, RunError, Variant};
+use crate::vulkan::{Buffer, Device, Error, Kernel, Launch, Value};
 
 const WORD_BYTES: u64 = 8;
 const SMALL_OBJECT_BYTES: u64 = 1 << 31;
@@ -33,6 +35,13 @@ struct Loaded {
     variant: Variant,
     kernel: Kernel,
     geometry: Geometry,
+    half_arrays: Vec<u32>,
+}
+
+impl Loaded {
+    fn format(&self, parameter: u32) -> Format {
+        if self.half_arrays.contains(&parameter) { Format::Halves } else { Format::Exact }
+    }
 }
 
 enum Geometry {
@@ -64,6 +73,7 @@ impl Gpu {
             scale: if job.is_grid() { Scale::default() } else { Scale::of(target.class, job.counts) },
             small_objects: largest < SMALL_OBJECT_BYTES && job.pointers().flat_map(Pointer::extent).all(near),
             descriptors: prefers_descriptors || !target.features.contains(Features::DEVICE_ADDRESSES),
+            half_storage: true,
             ..job.variant
         }
     }
@@ -87,8 +97,24 @@ impl Gpu {
                 Geometry::Grid { group_size: plan.group_size, shared_bytes }
             }
         };
-        self.loaded.push(Loaded { variant, kernel, geometry });
+        self.loaded.push(Loaded { variant, kernel, geometry, half_arrays: code.half_arrays });
         Ok(self.loaded.len() as u32 - 1)
+    }
+
+    /// Whether each array that a variant takes as halves is a whole object of floats, that the job uses in no
+    /// other way.
+    pub fn can_store(&self, tag: u32, job: &Job) -> bool {
+        let loaded = &self.loaded[tag as usize];
+        let with_format =
+            |format| job.numbered_pointers().filter(move |(index, _)| loaded.format(*index) == format);
+        with_format(Format::Halves).all(|(_, pointer)| {
+            let window = pointer.window();
+            pointer.has_object()
+                && [window.start, window.end, pointer.address]
+                    .iter()
+                    .all(|at| at.is_multiple_of(size_of::<f32>()))
+                && with_format(Format::Exact).all(|(_, other)| intersect(other.window(), window).is_empty())
+        })
     }
 
     /// Builds the pipeline and finds the room that a job needs. If this fails, no data has been lost.
@@ -106,19 +132,29 @@ impl Gpu {
             }
         };
         kernel.prepare(shape.group_size, shared_bytes)?;
-        match self.allocate(job, info, shape) {
+        match self.allocate(tag, job, info, shape) {
             Err(Error::OutOfMemory(_)) => {
                 self.evict()?;
-                self.allocate(job, info, shape)?;
+                self.allocate(tag, job, info, shape)?;
             }
             other => other?,
         }
         Ok(shape)
     }
 
-    fn allocate(&mut self, job: &Job, info: &KernelInfo, shape: Shape) -> Result<(), Error> {
-        for pointer in job.pointers().filter(|pointer| !pointer.window().is_empty()) {
-            self.mirrors.cover(&mut self.device, pointer.window(), !pointer.has_object())?;
+    fn allocate(&mut self, tag: u32, job: &Job, info: &KernelInfo, shape: Shape) -> Result<(), Error> {
+        let loaded = &self.loaded[tag as usize];
+        let pointers = || job.numbered_pointers().map(|(index, pointer)| (pointer, loaded.format(index)));
+        for (pointer, format) in pointers() {
+            self.mirrors.drop_unsuitable(&mut self.device, pointer.window(), format)?;
+        }
+        // Halves go first, so that no other mirror is widened over their objects.
+        for turn in [Format::Halves, Format::Exact] {
+            for (pointer, _) in
+                pointers().filter(|&(pointer, format)| format == turn && !pointer.window().is_empty())
+            {
+                self.mirrors.cover(&mut self.device, pointer.window(), !pointer.has_object(), turn)?;
+            }
         }
         let result_bytes = u64::from(info.accumulators) * WORD_BYTES;
         let partial_bytes = result_bytes.saturating_mul(volume(shape.groups));
@@ -144,7 +180,13 @@ impl Gpu {
     /// # Safety
     ///
     /// The job's footprints must be true of the variant, and its results must have room.
-    pub unsafe fn run(&mut self, tag: u32, job: &Job, info: &KernelInfo, shape: Shape) -> Result<(), Error> {
+    pub unsafe fn run(
+        &mut self,
+        tag: u32,
+        job: &Job,
+        info: &KernelInfo,
+        shape: Shape,
+    ) -> Result<(), RunError> {
         for pointer in job.pointers().filter(|pointer| !pointer.overwrites) {
             self.mirrors.upload(&mut self.device, &pointer.touched)?;
         }
@@ -201,12 +243,5 @@ impl Gpu {
 
 /// An empty object has no mirror. Every access to it fails its check, as one to null does.
 fn device_pointer<'a>(mirrors: &'a Mirrors, pointer: &Pointer) -> Value<'a> {
-    mirrors.locate(pointer.window(), pointer.address).map_or(Value::Null, |(buffer, offset)| {
-        Value::Memory(Memory {
-            buffer,
-            offset,
-            extent: pointer.extent(),
-            written: !pointer.written.is_empty(),
-        })
-    })
+    mirrors.locate(pointer).map_or(Value::Null, Value::Memory)
 }

@@ -145,10 +145,17 @@ impl Job {
         self.arguments.iter().filter_map(Argument::pointer).chain(&self.globals)
     }
 
-    /// The index of the first parameter, counting globals after them, whose memory cannot be mirrored.
+    /// Each pointer with the index of its parameter, counting globals after those.
+    pub fn numbered_pointers(&self) -> impl Iterator<Item = (u32, &Pointer)> {
+        let all = self.arguments.iter().map(Argument::pointer).chain(self.globals.iter().map(Some));
+        (0..).zip(all).filter_map(|(index, pointer)| Some((index, pointer?)))
+    }
+
+    /// The number of the first pointer whose memory cannot be mirrored.
     pub fn unknown_extent(&self) -> Option<usize> {
-        let mut all = self.arguments.iter().map(Argument::pointer).chain(self.globals.iter().map(Some));
-        all.position(|pointer| matches!(pointer, Some(Pointer { bounds: Bounds::Unknown, .. })))
+        self.numbered_pointers()
+            .find(|(_, it)| matches!(it.bounds, Bounds::Unknown))
+            .map(|(index, _)| index as usize)
     }
 }
 

@@ -7,10 +7,14 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use half::f16;
 use rangemap::RangeSet;
 
+use super::RunError;
+use super::format::{Format, widen};
+use super::job::Pointer;
 use super::objects::intersect;
-use crate::vulkan::{Buffer, Device, Download, Error};
+use crate::vulkan::{Buffer, Device, Download, Error, Memory};
 
 /// A byte keeps its address modulo this, so that what is aligned on the host is aligned on the device.
 const KEPT_ALIGNMENT: usize = 16;
@@ -30,6 +34,7 @@ pub(super) struct Mirrors {
 struct Mirror {
     window: Range<usize>,
     buffer: Buffer,
+    format: Format,
     /// Current on the device.
     on_device: RangeSet<usize>,
     /// The part of that which is not current on the host.
@@ -42,8 +47,29 @@ struct Mirror {
 impl Mirror {
     /// The offset in the buffer that stands for a host address.
     fn offset(&self, address: usize) -> i64 {
-        address.wrapping_sub(self.window.start - self.window.start % KEPT_ALIGNMENT) as i64
+        self.format.shrink(address.wrapping_sub(self.window.start) as i64) + lead(&self.window) as i64
     }
+
+    /// The parts of a range that are current only on the device, with what reading ahead adds to them.
+    fn parts_to_fetch(&self, range: &Range<usize>) -> Vec<Range<usize>> {
+        let wider = range.start.saturating_sub(self.read_ahead)..range.end.saturating_add(self.read_ahead);
+        let wanted = self.format.round_out(&wider);
+        self.only_on_device.overlapping(&wanted).map(|part| intersect(part, &wanted)).collect()
+    }
+
+    /// Notes that the device's copy of a range is no longer wanted.
+    fn invalidate(&mut self, range: &Range<usize>) {
+        let range = self.format.round_out(range);
+        if self.on_device.overlaps(&range) {
+            self.on_device.remove(range.clone());
+            self.only_on_device.remove(range);
+        }
+    }
+}
+
+/// The unused bytes at the start of a window's buffer.
+fn lead(window: &Range<usize>) -> usize {
+    window.start % KEPT_ALIGNMENT
 }
 
 impl Mirrors {
@@ -57,9 +83,34 @@ impl Mirrors {
         below_end.take_while(|mirror| mirror.window.end > range.start && !range.is_empty())
     }
 
-    /// Makes sure that one mirror stands for all of a range that is not empty. Whatever was covered before
-    /// stays covered.
-    pub fn cover(&mut self, device: &mut Device, range: &Range<usize>, inferred: bool) -> Result<(), Error> {
+    /// Brings home and frees the mirrors that cannot serve a range in this format. One of halves serves only
+    /// the very object that it was made for.
+    pub fn drop_unsuitable(
+        &mut self,
+        device: &mut Device,
+        range: &Range<usize>,
+        format: Format,
+    ) -> Result<(), Error> {
+        let suits =
+            |mirror: &Mirror| mirror.format == format && (format == Format::Exact || mirror.window == *range);
+        let unsuitable: Vec<_> =
+            self.overlapping(range).filter(|it| !suits(it)).map(|it| it.window.clone()).collect();
+        for window in unsuitable {
+            self.acquire(device, &window, false)?;
+            self.discard(&window);
+        }
+        Ok(())
+    }
+
+    /// Makes sure that one mirror stands for all of a range, which must not be empty or have an unsuitable
+    /// mirror. Whatever was covered before stays covered.
+    pub fn cover(
+        &mut self,
+        device: &mut Device,
+        range: &Range<usize>,
+        inferred: bool,
+        format: Format,
+    ) -> Result<(), Error> {
         let containing =
             overlapping_mut(&mut self.all, range).find(|it| intersect(&it.window, range) == *range);
         if let Some(mirror) = containing {
@@ -78,8 +129,9 @@ impl Mirrors {
             window = self.widened(window);
         }
         let mirror = Mirror {
-            buffer: device.buffer((window.len() + window.start % KEPT_ALIGNMENT) as u64)?,
+            buffer: device.buffer(format.shrink(window.len() as i64) as u64 + lead(&window) as u64)?,
             window,
+            format,
             on_device: RangeSet::new(),
             only_on_device: RangeSet::new(),
             inferred,
@@ -109,24 +161,27 @@ impl Mirrors {
         (window + 2 * KEPT_ALIGNMENT) as u64
     }
 
-    /// The buffer that covers a range, and the offset in it that stands for `address`.
-    pub fn locate(&self, range: &Range<usize>, address: usize) -> Option<(&Buffer, i64)> {
-        self.overlapping(range).next().map(|mirror| (&mirror.buffer, mirror.offset(address)))
+    /// A pointer as the device sees it, if its window is covered.
+    pub fn locate(&self, pointer: &Pointer) -> Option<Memory<'_>> {
+        self.overlapping(pointer.window()).next().map(|mirror| Memory {
+            buffer: &mirror.buffer,
+            offset: mirror.offset(pointer.address),
+            extent: pointer.extent().map(|offset| mirror.format.shrink(offset)),
+            written: !pointer.written.is_empty(),
+        })
     }
 
     /// Makes a covered range current on the device.
-    pub fn upload(&mut self, device: &mut Device, range: &Range<usize>) -> Result<(), Error> {
+    pub fn upload(&mut self, device: &mut Device, range: &Range<usize>) -> Result<(), RunError> {
         for mirror in overlapping_mut(&mut self.all, range) {
-            let mut was_current = true;
-            for gap in mirror.on_device.gaps(range) {
+            let range = mirror.format.round_out(range);
+            for gap in mirror.on_device.gaps(&range).collect::<Vec<_>>() {
                 // SAFETY: a launch asks only for bytes within its objects, or between two that it accesses.
-                let bytes = unsafe { std::slice::from_raw_parts(gap.start as *const u8, gap.len()) };
-                device.upload(&mirror.buffer, mirror.offset(gap.start) as u64, bytes)?;
-                self.bytes_uploaded += gap.len() as u64;
-                was_current = false;
-            }
-            if !was_current {
-                mirror.on_device.insert(range.clone());
+                unsafe {
+                    mirror.format.upload(device, &gap, &mirror.buffer, mirror.offset(gap.start) as u64)
+                }?;
+                self.bytes_uploaded += mirror.format.shrink(gap.len() as i64) as u64;
+                mirror.on_device.insert(gap);
             }
         }
         Ok(())
@@ -135,6 +190,7 @@ impl Mirrors {
     /// Notes that a launch has been queued that may write a covered range.
     pub fn mark_written(&mut self, range: &Range<usize>) {
         for mirror in overlapping_mut(&mut self.all, range) {
+            let range = &mirror.format.round_out(range);
             mirror.read_ahead = 0;
             if mirror.only_on_device.gaps(range).next().is_some() {
                 mirror.on_device.insert(range.clone());
@@ -149,11 +205,7 @@ impl Mirrors {
             self.fetch(device, range)?;
         }
         if writes {
-            for mirror in overlapping_mut(&mut self.all, range) {
-                if mirror.on_device.overlaps(range) {
-                    mirror.on_device.remove(range.clone());
-                }
-            }
+            overlapping_mut(&mut self.all, range).for_each(|mirror| mirror.invalidate(range));
         }
         Ok(())
     }
@@ -171,26 +223,34 @@ impl Mirrors {
     }
 
     fn fetch(&mut self, device: &mut Device, range: &Range<usize>) -> Result<(), Error> {
-        let wanted = |mirror: &Mirror| {
-            range.start.saturating_sub(mirror.read_ahead)..range.end.saturating_add(mirror.read_ahead)
-        };
-        let mut downloads = Vec::new();
+        // Each part of a mirror of halves comes by way of a vector.
+        let mut parts = Vec::new();
         for mirror in self.overlapping(range) {
-            let wanted = wanted(mirror);
-            for part in mirror.only_on_device.overlapping(&wanted).map(|part| intersect(part, &wanted)) {
-                // SAFETY: a launch wrote these bytes, so they lie in a live object, and no two parts overlap.
-                let to = unsafe { std::slice::from_raw_parts_mut(part.start as *mut u8, part.len()) };
-                downloads.push(Download {
-                    from: &mirror.buffer,
-                    offset: mirror.offset(part.start) as u64,
-                    to,
-                });
-            }
+            parts.extend(mirror.parts_to_fetch(range).into_iter().map(|part| {
+                let halves =
+                    (mirror.format == Format::Halves).then(|| vec![f16::ZERO; part.len() / size_of::<f32>()]);
+                (mirror, part, halves)
+            }));
         }
+        // SAFETY: a launch wrote these bytes, so they lie in a live object, and no two parts overlap.
+        let host = |part: &Range<usize>| unsafe {
+            std::slice::from_raw_parts_mut(part.start as *mut u8, part.len())
+        };
+        let downloads = parts.iter_mut().map(|(mirror, part, halves)| Download {
+            from: &mirror.buffer,
+            offset: mirror.offset(part.start) as u64,
+            to: halves.as_mut().map_or_else(|| host(part), |halves| bytemuck::cast_slice_mut(halves)),
+        });
+        let mut downloads: Vec<_> = downloads.collect();
         device.download_all(&mut downloads)?;
-        self.bytes_downloaded += downloads.iter().map(|download| download.to.len() as u64).sum::<u64>();
+        let bytes: usize = downloads.iter().map(|download| download.to.len()).sum();
+        for (_, part, halves) in &parts {
+            halves.iter().for_each(|halves| widen(halves, bytemuck::cast_slice_mut(host(part))));
+        }
+
+        self.bytes_downloaded += bytes as u64;
         for mirror in overlapping_mut(&mut self.all, range) {
-            mirror.only_on_device.remove(wanted(mirror));
+            mirror.parts_to_fetch(range).into_iter().for_each(|part| mirror.only_on_device.remove(part));
             mirror.read_ahead = mirror.read_ahead.saturating_mul(2).max(FIRST_READ_AHEAD);
         }
         Ok(())
@@ -203,8 +263,7 @@ impl Mirrors {
             if intersect(&mirror.window, range) == mirror.window {
                 inside.push(mirror.window.start);
             } else {
-                mirror.on_device.remove(range.clone());
-                mirror.only_on_device.remove(range.clone());
+                mirror.invalidate(range);
             }
         }
         for start in inside {

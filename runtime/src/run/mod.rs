@@ -4,6 +4,7 @@ mod calls;
 mod cost;
 mod cpu;
 mod error;
+mod format;
 mod gpu;
 mod job;
 mod launch;

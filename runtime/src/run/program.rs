@@ -59,12 +59,21 @@ pub struct Variant {
     pub small_objects: bool,
     /// Whether the GPU would rather take descriptors than addresses. Code that needs addresses may use them.
     pub descriptors: bool,
+    /// Whether the code may have [`half_arrays`](GpuCode::half_arrays). Always false on the CPU.
+    pub half_storage: bool,
 }
 
 impl Variant {
     /// The variant that assumes nothing but its form.
     pub fn new(kernel: u32, form: Form) -> Variant {
-        Variant { kernel, form, scale: Scale::default(), small_objects: false, descriptors: false }
+        Variant {
+            kernel,
+            form,
+            scale: Scale::default(),
+            small_objects: false,
+            descriptors: false,
+            half_storage: false,
+        }
     }
 }
 
@@ -102,6 +111,9 @@ pub struct GpuCode {
     pub entry: KernelInterface,
     /// How to choose its workgroups.
     pub dispatch: Dispatch,
+    /// The indices in [`KernelInfo::parameters`] of the `float` arrays that it takes as f16 arrays, with
+    /// every offset and extent halved. The run converts them as they travel.
+    pub half_arrays: Vec<u32>,
 }
 
 /// How to choose a variant's workgroups.

@@ -44,20 +44,26 @@ impl Run {
             },
         };
         let (variant, demanded) = (gpu.variant_for(job), self.options.device == DeviceChoice::Vulkan);
-        let loaded = match state.loaded(variant) {
-            Some(loaded) => loaded.clone(),
-            // SAFETY: the program's code is trusted.
-            None => match unsafe { load(gpu, &*self.program, variant, job, demanded) } {
-                Ok(tag) => state.remember(variant, Ok(tag)),
-                Err(Obstacle::FallBack(reason)) => state.remember(variant, Err(reason)),
-                Err(fatal) => return Err(fatal),
-            },
+        let tag_of = |gpu: &mut Gpu, state: &mut KernelState, variant| {
+            let loaded = match state.loaded(variant) {
+                Some(loaded) => loaded.clone(),
+                // SAFETY: the program's code is trusted.
+                None => match unsafe { load(gpu, &*self.program, variant, job, demanded) } {
+                    Ok(tag) => state.remember(variant, Ok(tag)),
+                    Err(Obstacle::FallBack(reason)) => state.remember(variant, Err(reason)),
+                    Err(fatal) => return Err(fatal),
+                },
+            };
+            loaded.map_err(Obstacle::FallBack)
         };
-        let tag = loaded.map_err(Obstacle::FallBack)?;
+        let mut tag = tag_of(gpu, state, variant)?;
+        if !gpu.can_store(tag, job) {
+            tag = tag_of(gpu, state, Variant { half_storage: false, ..variant })?;
+        }
         let shape =
             gpu.reserve(tag, job, &state.info).map_err(|error| Obstacle::of_device(error, demanded))?;
         // SAFETY: the caller's promise.
-        unsafe { gpu.run(tag, job, &state.info, shape) }.map_err(|error| Obstacle::Fatal(error.into()))
+        unsafe { gpu.run(tag, job, &state.info, shape) }.map_err(Obstacle::Fatal)
     }
 }
 

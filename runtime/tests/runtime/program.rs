@@ -20,6 +20,10 @@ pub const NEEDS_DOUBLES: u32 = 2;
 pub const INEXACT: u32 = 3;
 /// Sums `1 / (i + 1)` as floats, on the CPU, and prints the start of each box.
 pub const HARMONIC: u32 = 4;
+/// `to[i] = 2 * from[i]` for even `i`, over floats. A GPU that may takes `from` as halves, and `to` too if
+/// this is [`DOUBLE_BOTH`].
+pub const DOUBLE_FROM: u32 = 5;
+pub const DOUBLE_BOTH: u32 = 6;
 
 pub const BOUNDS_SITE: u32 = 11;
 
@@ -64,7 +68,7 @@ pub struct TestProgram {
 
 impl Program for TestProgram {
     fn kernel(&self, kernel: u32) -> KernelInfo {
-        assert!(kernel <= HARMONIC, "there is no such kernel");
+        assert!(kernel <= DOUBLE_BOTH, "there is no such kernel");
         if kernel == HARMONIC {
             return KernelInfo {
                 accumulators: 1,
@@ -73,8 +77,10 @@ impl Program for TestProgram {
             };
         }
         let from = PointerUse { exact: kernel != INEXACT, ..PointerUse::default() };
-        let parameters =
-            vec![Parameter::Pointer(from), Parameter::Pointer(PointerUse { overwrites: true, ..from })];
+        let parameters = vec![
+            Parameter::Pointer(from),
+            Parameter::Pointer(PointerUse { overwrites: kernel < DOUBLE_FROM, ..from }),
+        ];
         KernelInfo { parameters, ..KernelInfo::default() }
     }
 
@@ -86,13 +92,22 @@ impl Program for TestProgram {
             }
             _ => self.compiled.borrow_mut().push(variant.form),
         }
+        let halves = if variant.half_storage { variant.kernel.saturating_sub(HARMONIC) } else { 0 };
+        let [from, to] = [0, 1].map(|index| if index < halves { "Halves" } else { "Floats" });
+        let work = match variant.kernel {
+            DOUBLE_FROM | DOUBLE_BOTH => {
+                let element = if to == "Halves" { "float16_t" } else { "float" };
+                format!("if (i % 2 == 0) {to}(to).at[i] = {element}(2 * float({from}(from).at[i]));")
+            }
+            _ => "to.at[i] = from.at[i] + 1;".to_owned(),
+        };
         let source = format!(
             "layout(push_constant) uniform A {{ uint64_t count; Words from, to; int64_t end; Fault fault; }};
             void main() {{
                 uint i = gl_GlobalInvocationID.x;
                 if (i >= count) return;
                 if ({} && 4 * i >= end) {{ fault.failed = 1; fault.site = {BOUNDS_SITE}; return; }}
-                to.at[i] = from.at[i] + 1;
+                {work}
             }}",
             variant.form == Form::Checked
         );
@@ -105,7 +120,12 @@ impl Program for TestProgram {
             finish: None,
         };
         let dispatch = Dispatch::Nest { plan, finish: None };
-        Ok(GpuCode { spirv: compile(&source), entry: interface(&roles, &[]), dispatch })
+        Ok(GpuCode {
+            spirv: compile(&source),
+            entry: interface(&roles, &[]),
+            dispatch,
+            half_arrays: (0..halves).collect(),
+        })
     }
 
     fn compile_for_cpu(&self, variant: Variant) -> Result<CpuCode, Refusal> {

@@ -268,3 +268,25 @@ fn device_failures_leave_host_memory_whole() {
         assert_eq!((&small[..8], large), (&[1; 8][..], [5; 101]));
     }
 }
+
+#[test]
+#[ignore = "needs Vulkan and glslang"]
+fn float_arrays_are_kept_as_halves_where_they_can_be() {
+    let (mut run, mut first, mut second) = (on(DeviceChoice::Vulkan), [0.1_f32; 9], [0.3_f32; 9]);
+    let [a, b] = [&mut first, &mut second].map(|floats| track(&mut run, bytemuck::cast_slice_mut(floats)));
+    let mut double = |kernel, from, to| {
+        unsafe { run.call(|| increment(kernel, 6, from, to)) }?;
+        run.synchronize().map(|()| traffic(&mut run))
+    };
+    let narrowed = 0.099_975_586;
+    assert_eq!(double(DOUBLE_BOTH, a, b.wrapping_add(2)).unwrap(), (24, 12));
+    assert_eq!(
+        second[1..5],
+        [0.3, 2.0 * narrowed, 0.3, 2.0 * narrowed],
+        "unwritten elements keep their bits"
+    );
+    assert_eq!(double(DOUBLE_FROM, a, a).unwrap(), (24, 24), "one object cannot have two formats");
+    assert_eq!(first[..2], [0.2, 0.1]);
+    unsafe { a.cast::<f32>().write(70_000.0) };
+    assert!(matches!(double(DOUBLE_BOTH, a, b), Err(RunError::TooLargeForHalf(70_000.0))));
+}

@@ -8,9 +8,12 @@ const PRELUDE: &str = "
     #version 460
     #extension GL_EXT_buffer_reference : require
     #extension GL_EXT_shader_explicit_arithmetic_types_int64 : require
+    #extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
     #extension GL_KHR_shader_subgroup_ballot : require
     layout(local_size_x_id = 0, local_size_y_id = 1, local_size_z_id = 2) in;
     layout(buffer_reference, buffer_reference_align = 4) buffer Words { uint at[]; };
+    layout(buffer_reference, buffer_reference_align = 4) buffer Floats { float at[]; };
+    layout(buffer_reference, buffer_reference_align = 2) buffer Halves { float16_t at[]; };
     layout(buffer_reference, buffer_reference_align = 8) buffer Fault { uint failed, site; int64_t a, b; };
 ";
 

@@ -1,6 +1,6 @@
 //! A kernel's loops, and where in them its threads meet.
 
-use kc_ir::{Block, Cfg, Dominators, EntitySet, Function, Inst, Loop, Loops, Opcode};
+use kc_ir::{Block, Cfg, Dominators, Effects, EntitySet, Function, Inst, Loop, Loops, Opcode};
 
 /// Whether threads wait for each other here. A `warp_sync` that is left by now needs a barrier too.
 pub(crate) fn is_meeting(op: Opcode) -> bool {
@@ -37,6 +37,24 @@ impl Flow {
             }
         }
         Flow { cfg, dominators, loops, meeting_loops, barrier_loops }
+    }
+
+    /// The blocks from which a thread may yet come to an operation of this kind.
+    pub fn blocks_leading_to(&self, func: &Function, wanted: impl Fn(Opcode) -> bool) -> EntitySet<Block> {
+        let holders =
+            func.all_insts().filter(|&(_, inst)| wanted(func.insts[inst].op)).map(|(block, _)| block);
+        let (mut found, mut pending) = (EntitySet::new(), holders.collect::<Vec<_>>());
+        while let Some(block) = pending.pop() {
+            if found.insert(block) {
+                pending.extend(self.cfg.predecessors(block).iter().map(|&(from, _)| from));
+            }
+        }
+        found
+    }
+
+    /// The blocks from which a thread may yet come to an operation that involves others.
+    pub fn blocks_that_will_meet(&self, func: &Function) -> EntitySet<Block> {
+        self.blocks_leading_to(func, |op| op.effects().contains(Effects::CONVERGENT))
     }
 
     /// The loop with a meeting that this block is the header of.

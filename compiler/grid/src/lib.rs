@@ -7,12 +7,14 @@
 //! 1. `geometry` folds the block's size into the kernel, before it is optimised and checked.
 //! 2. `warps` turns warp operations into subgroup ones, or into shared memory and barriers.
 //! 3. `divergence` asks whether all threads already reach the same barriers. Most often they do.
-//! 4. If not, `schedule` puts the barriers in one order, and `lockstep` leads every thread through it.
+//! 4. If not, `exits` separates the early ways out, `schedule` puts the barriers in one order, and `lockstep`
+//!    leads every thread through it.
 //! 5. For the CPU, `phases` turns the code between barriers into loops over the threads, and `storage`
 //!    finds memory for what they keep.
 
 mod divergence;
 mod edit;
+mod exits;
 mod flow;
 mod geometry;
 mod lockstep;
@@ -50,6 +52,11 @@ pub mod codes {
             "On the CPU one thread runs a whole block, and keeps its shared memory, and whatever each of \
              its threads needs after a barrier, on the stack. That may take at most 4 MiB. Launch smaller \
              blocks, or make the local arrays smaller.";
+        TOO_MANY_EXITS = "E0753", "too many early exits share the same code",
+            "A thread that skips the remaining barriers must finish before the others pass their next one, \
+             so each such way out gets its own copy of the code that follows. Here the copies would make \
+             the kernel many times larger. Let all threads take the barriers, and guard the work between \
+             them with a flag.";
     }
 }
 
@@ -71,7 +78,7 @@ pub fn specialize(kernel: &mut Function, module: &Module, block: Option<[u32; 3]
 /// whatever size the host specialises it for.
 ///
 /// # Errors
-/// If the kernel still makes a call, or has a barrier in a loop with several entries.
+/// If the kernel still makes a call, or its barriers are too tangled with the rest to be put in order.
 pub fn for_gpu(
     kernel: &mut Function,
     module: &mut Module,
@@ -160,7 +167,7 @@ fn refuse_calls(kernel: &Function) -> Result<(), Diagnostic> {
 fn align_threads(kernel: &mut Function) -> Result<(), Diagnostic> {
     edit::end_blocks_at_meetings(kernel);
     kc_opt::canonicalize_loops(kernel);
-    let flow = Flow::new(kernel);
+    let mut flow = Flow::new(kernel);
     if divergence::meetings_are_uniform(kernel, &flow) {
         rewrite(kernel, |to, inst| {
             if to.func.insts[inst].op != Opcode::WarpSync {
@@ -170,6 +177,10 @@ fn align_threads(kernel: &mut Function) -> Result<(), Diagnostic> {
             Change::Remove
         });
     } else {
+        if exits::separate(kernel, &flow)? {
+            kc_opt::canonicalize_loops(kernel);
+            flow = Flow::new(kernel);
+        }
         let schedule = schedule::Schedule::new(kernel, &flow)?;
         lockstep::lead(kernel, &schedule);
     }

@@ -8,7 +8,7 @@
 use std::collections::BTreeMap;
 
 use kc_diagnostics::Diagnostic;
-use kc_ir::{Block, Effects, EntitySet, Function, Inst, Loop, Opcode, SecondaryMap, Value};
+use kc_ir::{Block, Function, Inst, Loop, Opcode, SecondaryMap, Value};
 
 use crate::codes;
 use crate::flow::{Flow, meeting_of};
@@ -79,7 +79,7 @@ impl Schedule {
         let whole =
             Scope { header: func.entry(), stages: BTreeMap::new(), trips: None, after: Place::default() };
         let mut schedule = Schedule { scopes: vec![whole], places: SecondaryMap::new() };
-        let (mut uniform, will_meet) = (Uniform::default(), blocks_that_will_meet(func, flow));
+        let (mut uniform, will_meet) = (Uniform::default(), flow.blocks_that_will_meet(func));
         let mut scope_of = SecondaryMap::<Loop, usize>::new();
         // Where a thread that leaves each block may go on.
         let mut onward = SecondaryMap::<Block, Place>::new();
@@ -171,19 +171,6 @@ impl Schedule {
         }
         Ok(())
     }
-}
-
-/// The blocks from which a thread may yet come to an operation that involves others.
-fn blocks_that_will_meet(func: &Function, flow: &Flow) -> EntitySet<Block> {
-    let meets =
-        func.all_insts().filter(|&(_, inst)| func.insts[inst].effects().contains(Effects::CONVERGENT));
-    let (mut found, mut pending) = (EntitySet::new(), meets.map(|(block, _)| block).collect::<Vec<_>>());
-    while let Some(block) = pending.pop() {
-        if found.insert(block) {
-            pending.extend(flow.cfg.predecessors(block).iter().map(|&(from, _)| from));
-        }
-    }
-    found
 }
 
 /// Finds whether only a uniform test in a loop's header, or a failed check, ever takes a thread out of it.

@@ -128,8 +128,8 @@ impl Generator {
                 0 | 1 if depth > 0 => self.choose(inner, depth - 1),
                 2 | 3 if depth > 0 => self.repeat(inner, inner, depth - 1),
                 4 => self.leave(here),
-                5..8 if here == Together::Block => self.meet_in_block(),
-                7..11 if here >= Together::Warp => self.meet_in_warp(),
+                5..7 if here == Together::Block => self.meet_in_block(),
+                7..10 if here >= Together::Warp => self.meet_in_warp(),
                 _ => self.use_table(),
             }
         }

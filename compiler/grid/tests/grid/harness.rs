@@ -69,7 +69,10 @@ impl Case {
             let subgroup_size = match lowering {
                 Lowering::None => return Ok((id, self.block)),
                 Lowering::Cpu => {
-                    return Ok((kc_grid::for_cpu(kernel, module, self.block, 256, options)?.body, self.block));
+                    return Ok((
+                        kc_grid::for_cpu(kernel, module, self.block, 256, options)?.body,
+                        self.block,
+                    ));
                 }
                 Lowering::Portable => None,
                 Lowering::Gpu(size) => Some(size),

@@ -68,6 +68,20 @@ fn a_uniform_loop_that_no_thread_enters_is_not_counted_out() {
 }
 
 #[test]
+fn what_a_thread_writes_on_a_shared_way_out_is_seen_after_the_barrier() {
+    let case = kernel(
+        "   %upper = ule 32, %t\n branch %upper, finish(%t), lower
+        lower:
+            barrier\n %other = ptr_add %slot, 128\n %theirs: i32 = load %other\n jump finish(%theirs)
+        finish(%result: i32):
+            store %slot, %result\n store %mine, %result\n return",
+    );
+    for lowering in Lowering::ALL {
+        assert_eq!(case.run(lowering), Ok((0..128).map(|id| id % 64 | 32).collect()), "{lowering:?}");
+    }
+}
+
+#[test]
 fn wide_subgroups_need_no_barrier_for_a_shuffle() {
     let case = kernel("%v: i32 = warp_shuffle -1, %id, 5\n store %mine, %v\n return");
     let expected: Vec<_> = (0..128).map(|id| id / 32 * 32 + 5).collect();

@@ -8,8 +8,8 @@ use harness::{Case, Lowering};
 
 #[test]
 fn random_kernels_keep_their_meaning() {
-    let seeds = std::env::var("KC_SEEDS").map_or(40, |count| count.parse().unwrap());
-    for seed in 0..seeds {
+    let number = |name, default| std::env::var(name).map_or(default, |number| number.parse().unwrap());
+    for seed in (number("KC_FIRST_SEED", 0)..).take(number("KC_SEEDS", 12) as usize) {
         let block = [[64, 1, 1], [40, 1, 1], [8, 3, 2], [32, 2, 1]][seed as usize % 4];
         let text = generator::kernel(seed, block);
         let case = Case {

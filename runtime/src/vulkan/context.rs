@@ -41,8 +41,7 @@ pub(super) struct Context {
 impl Context {
     pub fn new(instance: Instance, adapter: Adapter, restrictions: Restrictions) -> Result<Context, Error> {
         let device = create_device(&instance.raw, &adapter)?;
-        let mut info = adapter.info;
-        restrictions.narrow(&mut info.target);
+        let info = adapter.info;
         let allocator = Allocator::new(&AllocatorCreateDesc {
             instance: instance.raw.clone(),
             device: device.clone(),

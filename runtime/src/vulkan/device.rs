@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use kc_interface::{Features, KernelInterface, Role, Target};
+use kc_interface::{Features, KernelInterface, Role};
 
 use super::abilities::adapters;
 use super::buffer::Purpose;
@@ -27,9 +27,11 @@ pub struct DeviceOptions {
     pub restrictions: Restrictions,
 }
 
-/// Makes a device seem a lesser one, to test the paths that such a device would take.
+/// Makes a device seem a different or a lesser one, to test the paths that such a device would take.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Restrictions {
+    /// The kind of device that it seems to be. Its kernels are still tuned for what it really is.
+    pub kind: Option<DeviceKind>,
     /// Features that it seems to lack.
     pub hidden_features: Features,
     /// The most workgroups along an axis of one dispatch.
@@ -45,7 +47,9 @@ pub struct Restrictions {
 }
 
 impl Restrictions {
-    pub(super) fn narrow(&self, target: &mut Target) {
+    fn apply(&self, info: &mut DeviceInfo) {
+        info.kind = self.kind.unwrap_or(info.kind);
+        let target = &mut info.target;
         target.features -= self.hidden_features;
         if !target.features.contains(Features::SUBGROUP_EXCHANGE) {
             target.subgroup_size = None;
@@ -81,7 +85,8 @@ impl Device {
         let instance = Instance::new()?;
         let adapters = adapters(&instance)?;
         let (index, count) = (options.index.unwrap_or(0), adapters.len());
-        let adapter = adapters.into_iter().nth(index).ok_or(Error::NoSuchDevice { index, count })?;
+        let mut adapter = adapters.into_iter().nth(index).ok_or(Error::NoSuchDevice { index, count })?;
+        options.restrictions.apply(&mut adapter.info);
         let info = &adapter.info;
         if let Some(reason) = info.unusable
             && !(options.compile_only && info.kind == DeviceKind::CompileOnly)

@@ -47,8 +47,14 @@ unsafe extern "C" {
 
 /// Launches one of the incrementing kernels, as host code would.
 pub unsafe fn increment(kernel: u32, count: usize, from: *mut u32, to: *mut u32) {
+    // SAFETY: the caller's arrays are as for the other.
+    unsafe { increment_claiming(50, kernel, count, from, to) }
+}
+
+/// Likewise, with an estimate of the operations in one iteration.
+pub unsafe fn increment_claiming(work: u64, kernel: u32, count: usize, from: *mut u32, to: *mut u32) {
     let (count, bytes) = (count as u64, 4 * count as u64);
-    let words = [count, 1, 1, 50, 0, from as u64, 0, bytes, 0, 0, to as u64, 0, bytes, 0, bytes];
+    let words = [count, 1, 1, work, 0, from as u64, 0, bytes, 0, 0, to as u64, 0, bytes, 0, bytes];
     // SAFETY: these are the nest's header and its two footprints.
     unsafe { kc_launch(kernel, words.as_ptr()) }
 }

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use kc_interface::Features;
 use kc_interface::host::UNBOUNDED;
-use kc_runtime::vulkan::{DeviceOptions, Error, Restrictions};
+use kc_runtime::vulkan::{DeviceKind, DeviceOptions, Error, Restrictions};
 use kc_runtime::{DeviceChoice, Form, GridLaunch, Processor, Reason, Run, RunError, RunOptions};
 
 use crate::program::*;
@@ -289,4 +289,36 @@ fn float_arrays_are_kept_as_halves_where_they_can_be() {
     assert_eq!(first[..2], [0.2, 0.1]);
     unsafe { a.cast::<f32>().write(70_000.0) };
     assert!(matches!(double(DOUBLE_BOTH, a, b), Err(RunError::TooLargeForHalf(70_000.0))));
+}
+
+/// Launches a nest that claims so much work that any GPU would pay at once, and then a small one.
+fn heavy_then_light(restrictions: Restrictions, kernel: u32) -> [(Processor, Reason); 2] {
+    let (mut run, mut words) = (start(DeviceChoice::Auto, restrictions).0, vec![0; 100_001]);
+    let a = track(&mut run, &mut words);
+    let places = [(1 << 30, 100_000), (1, 10)].map(|(work, count)| {
+        unsafe { run.call(|| increment_claiming(work, kernel, count, a, a)) }.unwrap();
+        placements(&mut run).remove(0)
+    });
+    run.bring_home().unwrap();
+    assert_eq!([words[0], words[10], words[99_999]], [2, 1, 1]);
+    places
+}
+
+#[test]
+#[ignore = "needs Vulkan and glslang"]
+fn auto_uses_a_gpu_that_pays_and_falls_back_from_one_that_cannot() {
+    let posing_as = |kind| Restrictions { kind: Some(kind), ..Restrictions::default() };
+    let hardware = posing_as(DeviceKind::Discrete);
+    let on_gpu = heavy_then_light(hardware, INCREMENT);
+    assert_eq!(on_gpu, [(Processor::Gpu, Reason::Faster), (Processor::Gpu, Reason::NotWorthMoving)]);
+
+    let [software, _] = heavy_then_light(posing_as(DeviceKind::Software), INCREMENT);
+    assert!(matches!(software, (Processor::Cpu, Reason::NoGpu(_))));
+    for lesser in [
+        Restrictions { hidden_features: Features::FLOAT64, ..hardware },
+        Restrictions { hidden_features: Features::INT64, ..hardware },
+        Restrictions { memory_bytes: Some(1000), ..hardware },
+    ] {
+        assert!(matches!(heavy_then_light(lesser, NEEDS_DOUBLES)[0], (Processor::Cpu, Reason::Refused(_))));
+    }
 }

@@ -35,6 +35,8 @@ pub struct Unit {
     /// Whether an error stopped the preprocessor, leaving no declarations to check.
     pub is_abandoned: bool,
     pub(crate) tokens: Vec<Token>,
+    /// How many of the tokens are the program's. The library's follow them.
+    program_len: usize,
     pub(crate) pragmas: Pragmas,
     pub(crate) scopes: Scopes,
 }
@@ -62,6 +64,7 @@ pub fn parse(
         has_abridged_headers: text.has_abridged_headers,
         is_abandoned: text.is_abandoned,
         tokens: text.tokens,
+        program_len: text.library_start,
         pragmas: text.pragmas,
         scopes: Scopes::default(),
     }
@@ -136,6 +139,21 @@ impl Unit {
         }
         let tokens = start..self.tokens.len();
         Parser::new(self, tokens, NamespaceId::GLOBAL, diagnostics).whole_expression()
+    }
+
+    /// The program's tokens after preprocessing, with a space between each two and a line for each of the source's.
+    pub fn preprocessed(&self) -> String {
+        let mut text = String::new();
+        for (at, token) in self.tokens[..self.program_len].iter().enumerate() {
+            let breaks = token.starts_line() || token.kind == Kind::Pragma;
+            text.extend((at > 0 && !text.ends_with('\n')).then_some(if breaks { '\n' } else { ' ' }));
+            match token.kind {
+                Kind::Pragma => text.extend(["#pragma ", self.names.text(token.symbol)]),
+                Kind::PragmaEnd => text.push('\n'),
+                _ => text.push_str(token.spelling(&self.names)),
+            }
+        }
+        text
     }
 
     /// The smallest span that covers both.

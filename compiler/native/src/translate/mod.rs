@@ -5,6 +5,7 @@ mod calls;
 mod lanes;
 mod memory;
 mod packed;
+mod variadic;
 
 use cranelift_codegen::ir::{self as clif, BlockArg, InstBuilder, TrapCode, types};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Switch};
@@ -70,6 +71,9 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
                     part_types(func.ty(param)).map(|ty| self.to.append_block_param(made, ty)).collect();
             }
         }
+        if func.variadic {
+            self.take_spare_registers();
+        }
         for &block in loops.order() {
             self.to.switch_to_block(self.block(block));
             for &inst in &func.blocks[block].insts {
@@ -128,6 +132,7 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
             Load | Store | Copy | Fill | Fresh | Fence | Atomic | CompareExchange => self.memory(inst),
             Call | CallIndirect => self.call(inst),
             Check => self.check(inst),
+            VaStart => self.start_list(args[0]).map(|()| Parts::new()),
             Launch | Print => self.call_with_words(inst),
             ExtentBegin | ExtentEnd | StackMark | StackAlloc | StackRelease | Acquire | Synchronize
             | Wait | Track | Untrack => self.call_import(&format!("kc_{}", data.op.name()), args, data.ty),

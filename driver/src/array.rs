@@ -1,0 +1,100 @@
+//! Arrays that own their memory.
+
+use kc_diagnostics::{Diagnostic, Span};
+use kc_lower::Number;
+
+use crate::scalar::c_name;
+use crate::{Element, Error, Scalar, codes};
+
+/// Numbers of one type in row-major order, aligned for any C type.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Array {
+    number: Number,
+    shape: Vec<usize>,
+    length: usize,
+    /// Always longer than the elements, so that a pointer just past them is in no other object.
+    storage: Vec<u128>,
+}
+
+impl Array {
+    /// An array of zeros, or an error if there is no room for it.
+    pub fn zeros(number: Number, shape: &[usize]) -> Result<Array, Error> {
+        let allocate = || {
+            let length = shape.iter().try_fold(1, |product: usize, &extent| product.checked_mul(extent))?;
+            let words = length.checked_mul(number.bytes() as usize)? / size_of::<u128>() + 1;
+            Some(Array {
+                number,
+                shape: shape.into(),
+                length,
+                storage: bytemuck::try_zeroed_vec(words).ok()?,
+            })
+        };
+        allocate().ok_or_else(|| {
+            let message =
+                format!("not enough memory for an array of {} with shape {shape:?}", c_name(number));
+            Diagnostic::error(codes::OUT_OF_MEMORY, Span::NONE, message).into()
+        })
+    }
+
+    /// A copy of a slice, with one axis.
+    pub fn from_slice<T: Element>(elements: &[T]) -> Result<Array, Error> {
+        let mut array = Array::zeros(T::NUMBER, &[elements.len()])?;
+        array.bytes_mut().copy_from_slice(bytemuck::cast_slice(elements));
+        Ok(array)
+    }
+
+    /// The type of its elements.
+    pub fn number(&self) -> Number {
+        self.number
+    }
+
+    /// Its extents, outermost first.
+    pub fn shape(&self) -> &[usize] {
+        &self.shape
+    }
+
+    /// How many numbers it holds.
+    pub fn len(&self) -> usize {
+        self.length
+    }
+
+    /// Whether it holds none.
+    pub fn is_empty(&self) -> bool {
+        self.length == 0
+    }
+
+    /// Its memory.
+    pub fn bytes(&self) -> &[u8] {
+        &bytemuck::cast_slice(&self.storage)[..self.length * self.number.bytes() as usize]
+    }
+
+    /// Its memory, to change.
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
+        &mut bytemuck::cast_slice_mut(&mut self.storage)[..self.length * self.number.bytes() as usize]
+    }
+
+    /// Its elements, if they are of this type.
+    pub fn as_slice<T: Element>(&self) -> Option<&[T]> {
+        (T::NUMBER == self.number).then(|| bytemuck::cast_slice(self.bytes()))
+    }
+
+    /// Its elements, whatever their type.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = Scalar> + '_ {
+        self.bytes().chunks_exact(self.number.bytes() as usize).map(|bytes| {
+            let bits = bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
+            Scalar::from_bits(self.number, bits)
+        })
+    }
+
+    /// Overwrites the elements from the first on. Fails with the index and value of one that does not fit.
+    pub fn fill(&mut self, values: impl IntoIterator<Item = Scalar>) -> Result<(), (usize, Scalar)> {
+        let number = self.number;
+        for (index, (place, value)) in
+            self.bytes_mut().chunks_exact_mut(number.bytes() as usize).zip(values).enumerate()
+        {
+            let bits = value.convert(number).ok_or((index, value))?.bits();
+            place.copy_from_slice(&bits.to_le_bytes()[..place.len()]);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,61 @@
+//! What a session did.
+
+use serde::Serialize;
+
+/// What a session has done since its last report. It serialises as part of `kc run --format json`.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Report {
+    /// The GPU if one was opened, else the CPU or the interpreter.
+    pub device: DeviceReport,
+    /// Kernel dispatches.
+    pub launches: u64,
+    /// Bytes sent to the GPU.
+    pub bytes_uploaded: u64,
+    /// Bytes fetched from it.
+    pub bytes_downloaded: u64,
+    /// From source text to all the kernels made so far, without the driver or Cranelift.
+    pub compile_ms: f64,
+    /// The wall time of the calls, less the time that kc spent finishing kernels during them.
+    pub run_ms: f64,
+    /// One entry for each nest or kernel and each device that ran it.
+    pub nests: Vec<NestReport>,
+}
+
+/// A device, by kind and name.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct DeviceReport {
+    /// `vulkan`, `cpu` or `interp`.
+    pub kind: &'static str,
+    /// For people.
+    pub name: String,
+}
+
+impl DeviceReport {
+    /// The host's own cores.
+    pub fn cpu() -> DeviceReport {
+        let threads = std::thread::available_parallelism().map_or(1, usize::from);
+        DeviceReport { kind: "cpu", name: format!("{} CPU, {threads} threads", std::env::consts::ARCH) }
+    }
+
+    /// The interpreter.
+    pub fn interpreter() -> DeviceReport {
+        DeviceReport { kind: "interp", name: "kc's interpreter".into() }
+    }
+}
+
+/// The launches of one nest or CUDA kernel on one device.
+#[derive(Clone, Debug, Serialize)]
+pub struct NestReport {
+    /// The function that it was written in.
+    pub function: String,
+    /// The line of its outermost loop, or of the kernel's name.
+    pub line: u32,
+    /// `vulkan` or `cpu`.
+    pub device: &'static str,
+    /// Why it ran there.
+    pub reason: String,
+    /// How often.
+    pub launches: u64,
+    /// For how long in all. On a GPU this is 0 unless [timing](super::Session::set_timing) is on.
+    pub ms: f64,
+}

@@ -1,0 +1,196 @@
+//! The stages between a program's module and a back end, for one device and one variant at a time.
+
+use kc_diagnostics::Diagnostic;
+use kc_interface::{NestPlan, Scale, Target};
+use kc_ir::{EntityRef, FuncId, Function, FunctionKind, Module, Nest, NestId};
+use kc_opt::Trust;
+
+use kc_widen::{CpuKernels, HalfOptions};
+
+use crate::Half;
+use crate::program::{Compiled, Program};
+
+/// Something that the runtime can launch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kernel {
+    Nest(NestId),
+    Grid(FuncId),
+}
+
+impl Kernel {
+    /// The runtime numbers the nests first, as host code does.
+    pub(crate) fn from_number(number: u32, module: &Module) -> Kernel {
+        match (number as usize).checked_sub(module.nests.len()) {
+            None => Kernel::Nest(NestId::from_u32(number)),
+            Some(function) => Kernel::Grid(FuncId::new(function)),
+        }
+    }
+
+    pub(crate) fn number(self, module: &Module) -> u32 {
+        match self {
+            Kernel::Nest(nest) => nest.as_u32(),
+            Kernel::Grid(function) => module.nests.len() as u32 + function.as_u32(),
+        }
+    }
+
+    /// A program's nests, then its CUDA kernels.
+    pub(crate) fn all(program: &Program) -> impl Iterator<Item = Kernel> {
+        let grids = program.entries().iter().filter(|entry| program.is_kernel(entry));
+        program.ir().nests.keys().map(Kernel::Nest).chain(grids.map(|entry| Kernel::Grid(entry.function)))
+    }
+
+    pub(crate) fn nest(self, module: &Module) -> Option<&Nest> {
+        if let Kernel::Nest(id) = self { Some(&module.nests[id]) } else { None }
+    }
+
+    /// The function that each iteration or thread runs.
+    pub(crate) fn body(self, module: &Module) -> FuncId {
+        match self {
+            Kernel::Nest(nest) => module.nests[nest].body,
+            Kernel::Grid(function) => function,
+        }
+    }
+}
+
+/// A kernel as SPIR-V can take it: the main function, then any that finishes a reduction.
+pub(crate) struct GpuKernel {
+    pub(crate) functions: Vec<FuncId>,
+    pub(crate) group_size: [u32; 3],
+    /// For a nest.
+    pub(crate) plan: Option<NestPlan>,
+    /// The pointer parameters whose floats it takes as f16.
+    pub(crate) half_arrays: Vec<u32>,
+}
+
+/// What a variant may assume. The default assumes nothing.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Request {
+    /// Whether a nest's footprints lie within their objects.
+    pub(crate) trusts_footprint: bool,
+    pub(crate) scale: Scale,
+    /// A CUDA kernel's block. Without one, it takes any through its specialisation constants.
+    pub(crate) block: Option<[u32; 3]>,
+    pub(crate) shared_bytes: u32,
+    /// Whether the runtime can keep arrays as f16.
+    pub(crate) half_storage: bool,
+}
+
+/// A copy of a program's module, to which variants and their check sites are added.
+pub(crate) struct Specializer {
+    pub(crate) program: Program,
+    pub(crate) module: Module,
+}
+
+impl Specializer {
+    pub(crate) fn new(program: &Program) -> Specializer {
+        Specializer { program: program.clone(), module: program.0.module.clone() }
+    }
+
+    /// Gives host code its checks, and its requests for memory that a device may hold.
+    pub(crate) fn prepare_host_code(&mut self) {
+        let Compiled { trace, options, .. } = &*self.program.0;
+        let is_host = |func: &Function| func.kind == FunctionKind::Plain && func.is_defined();
+        let host: Vec<FuncId> =
+            self.module.functions.iter().filter(|(_, func)| is_host(func)).map(|(id, _)| id).collect();
+        for id in host.into_iter().filter(|_| options.checks) {
+            let check = |func: &mut Function, module: &mut Module| {
+                kc_opt::insert_checks(func, module, Trust::Nothing, trace.optimizer(options));
+            };
+            trace.stage("host checks", || self.module.edit(id, check));
+        }
+        trace.stage("residency", || kc_residency::insert_acquires(&mut self.module));
+    }
+
+    /// An optimised and checked copy of a kernel's body, and the parameters that it takes as f16 arrays.
+    fn prepare(&mut self, kernel: Kernel, request: Request) -> (Function, Vec<u32>) {
+        let Compiled { trace, options, .. } = &*self.program.0;
+        let (module, optimizer) = (&mut self.module, trace.optimizer(options));
+        trace.stage("prepare kernel", || {
+            let mut body = module.functions[kernel.body(module)].clone();
+            let nest = kernel.nest(module).cloned();
+            if nest.is_none() {
+                kc_grid::specialize(&mut body, module, request.block);
+            }
+            kc_opt::optimize_kernel(&mut body, module, optimizer);
+            let half =
+                HalfOptions { nest: nest.as_ref(), storage: request.half_storage, checks: options.checks };
+            let half_arrays = match options.half {
+                Half::Off => Vec::new(),
+                Half::Single | Half::Pairs => kc_widen::to_half(&mut body, module, half, optimizer),
+            };
+            if options.checks {
+                let trust = if request.trusts_footprint { Trust::Footprint } else { Trust::Nothing };
+                kc_opt::insert_checks(&mut body, module, trust, optimizer);
+            }
+            (body, half_arrays)
+        })
+    }
+
+    /// Gives every kernel the precision that it would have on a device, for the interpreter.
+    pub(crate) fn apply_half(&mut self) {
+        let Compiled { trace, options, .. } = &*self.program.0;
+        for kernel in Kernel::all(&self.program).filter(|_| options.half != Half::Off) {
+            let nest = kernel.nest(&self.module).cloned();
+            let half = HalfOptions { nest: nest.as_ref(), storage: false, checks: options.checks };
+            self.module.edit(kernel.body(&self.module), |body, module| {
+                kc_widen::to_half(body, module, half, trace.optimizer(options))
+            });
+        }
+    }
+
+    pub(crate) fn for_gpu(
+        &mut self,
+        kernel: Kernel,
+        request: Request,
+        target: &Target,
+    ) -> Result<GpuKernel, Diagnostic> {
+        let (mut body, half_arrays) = self.prepare(kernel, request);
+        let Compiled { trace, options, .. } = &*self.program.0;
+        let (module, optimizer) = (&mut self.module, trace.optimizer(options));
+        let widening = kc_widen::Options { optimizer, pack_halves: options.half == Half::Pairs };
+        if let Some(nest) = kernel.nest(module).cloned() {
+            let made = trace
+                .stage("widen", || kc_widen::for_gpu(module, &nest, &body, target, request.scale, widening));
+            let functions = [made.main].into_iter().chain(made.finish).collect();
+            return Ok(GpuKernel {
+                functions,
+                group_size: made.plan.group_size,
+                plan: Some(made.plan),
+                half_arrays,
+            });
+        }
+        let mut block = request.block;
+        let coarsen =
+            |block| trace.stage("widen", || kc_widen::for_grid(module, &body, block, target, widening)).ok();
+        if let Some(coarse) = block.and_then(coarsen) {
+            (body, block) = (coarse.kernel, Some(coarse.block));
+        }
+        let plan = trace.stage("grid", || kc_grid::for_gpu(&mut body, module, block, target, optimizer))?;
+        let group_size = plan.map_or(kc_spirv::Options::default().group_size, |plan| plan.group_size);
+        Ok(GpuKernel { functions: vec![module.functions.push(body)], group_size, plan: None, half_arrays })
+    }
+
+    pub(crate) fn for_cpu(&mut self, kernel: Kernel, request: Request) -> Result<CpuKernels, Diagnostic> {
+        let (body, _) = self.prepare(kernel, Request { half_storage: false, ..request });
+        let Compiled { trace, options, .. } = &*self.program.0;
+        let (module, optimizer) = (&mut self.module, trace.optimizer(options));
+        if let Some(nest) = kernel.nest(module).cloned() {
+            return Ok(trace.stage("widen", || kc_widen::for_cpu(module, &nest, &body, optimizer)));
+        }
+        let block = request.block.expect("a CUDA kernel is launched with a block size");
+        let nest = trace
+            .stage("grid", || kc_grid::for_cpu(&body, module, block, request.shared_bytes, optimizer))?;
+        // One iteration is a whole block, so there are no neighbours to take along.
+        let (body, plain) = (module.functions[nest.body].clone(), kc_opt::Options { level: 0, ..optimizer });
+        Ok(trace.stage("widen", || kc_widen::for_cpu(module, &nest, &body, plain)))
+    }
+
+    pub(crate) fn spirv(
+        &self,
+        functions: &[FuncId],
+        target: &Target,
+        options: kc_spirv::Options,
+    ) -> Result<kc_spirv::Shader, Diagnostic> {
+        self.program.0.trace.stage("spirv", || kc_spirv::emit(&self.module, functions, target, &options))
+    }
+}

@@ -3,7 +3,7 @@
 use kc_ir::{Function, Module};
 
 use crate::analysis::flow::Flow;
-use crate::edit::blocks::prune;
+use crate::edit::blocks::{normalize, prune};
 
 /// Sees each pass run, to time it or print its result.
 pub trait Observer {
@@ -53,7 +53,7 @@ impl Options<'_> {
 /// A rewrite of one function. It is given, and leaves, no unreachable block and no pending replacement.
 pub(crate) struct Pass {
     pub name: &'static str,
-    /// Says whether it changed anything.
+    /// Says whether it changed something that is worth another look by the other passes.
     pub run: fn(&mut Unit<'_>) -> bool,
 }
 
@@ -67,9 +67,7 @@ pub(crate) struct Unit<'a> {
 
 impl<'a> Unit<'a> {
     pub fn new(func: &'a mut Function, module: &'a Module, options: Options<'a>) -> Self {
-        let flow = Flow::default();
-        prune(func, &flow);
-        func.apply_replacements();
+        let flow = normalize(func);
         Unit { func, module, flow, options }
     }
 

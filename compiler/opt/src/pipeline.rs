@@ -4,6 +4,7 @@ use kc_diagnostics::Diagnostic;
 use kc_ir::{Function, FunctionKind, Module, Span};
 
 use crate::codes;
+use crate::edit::blocks::normalize;
 use crate::edit::loop_form::shape_loops;
 use crate::manager::{Options, Pass, Unit};
 use crate::passes::checks::{self, Trust};
@@ -59,7 +60,10 @@ pub fn canonicalize(module: &mut Module, options: Options<'_>) -> Result<(), Dia
                 unit.options.level = 1;
             }
             build_ssa(unit);
-            tidy(unit);
+            if unit.options.level > 0 {
+                unit.run(CONSTANTS);
+            }
+            simplify(unit);
         });
         if !inline::resolve_indirect_calls(module) {
             break;
@@ -69,11 +73,14 @@ pub fn canonicalize(module: &mut Module, options: Options<'_>) -> Result<(), Dia
 }
 
 /// Simplifies a function without calls that will run many times: it also unrolls small loops, and
-/// keeps memory in registers across the others where [`Function::restricted`] allows.
+/// keeps memory in registers across the others where [`Function::restricted`] allows. A grid kernel
+/// is taken to be as [`canonicalize`] left it.
 pub fn optimize_kernel(func: &mut Function, module: &Module, options: Options<'_>) {
     let unit = &mut Unit::new(func, module, options);
-    build_ssa(unit);
-    tidy(unit);
+    if unit.func.kind != FunctionKind::Grid {
+        build_ssa(unit);
+        simplify(unit);
+    }
     if options.level < 2 {
         return;
     }
@@ -81,16 +88,16 @@ pub fn optimize_kernel(func: &mut Function, module: &Module, options: Options<'_
         if !unit.run(UNROLL) {
             break;
         }
-        tidy(unit);
+        simplify(unit);
     }
     if unit.run(CELLS) | unit.run(DEAD_STORES) {
-        tidy(unit);
+        settle(unit);
     }
 }
 
 /// Folds, numbers values, hoists and removes dead code, and leaves loops in canonical form.
 pub fn clean_up(func: &mut Function, module: &Module, options: Options<'_>) {
-    tidy(&mut Unit::new(func, module, options));
+    simplify(&mut Unit::new(func, module, options));
 }
 
 /// Puts a `check` before each access that may leave its object and each division that may be by zero,
@@ -99,10 +106,11 @@ pub fn clean_up(func: &mut Function, module: &Module, options: Options<'_>) {
 /// In a kernel, a pointer that was loaded from memory has no known object and goes unchecked.
 pub fn insert_checks(func: &mut Function, module: &mut Module, trust: Trust, options: Options<'_>) {
     options.before(checks::NAME);
-    let inserted = checks::insert(func, module, trust);
+    let flow = normalize(func);
+    let inserted = checks::insert(func, module, &flow, trust);
     options.after(checks::NAME, func, module);
     if inserted {
-        clean_up(func, module, options);
+        settle(&mut Unit { func, module, flow, options });
     }
 }
 
@@ -157,25 +165,27 @@ fn build_ssa(unit: &mut Unit<'_>) {
     }
 }
 
-fn tidy(unit: &mut Unit<'_>) {
-    if unit.options.level == 0 {
-        unit.run(PARAMS);
-        unit.run(DEAD_CODE);
-        unit.run(LOOP_FORM);
-        return;
+/// Joins blocks first, which leaves the other passes less to walk.
+fn simplify(unit: &mut Unit<'_>) {
+    if unit.options.level > 0 {
+        unit.run(BRANCHES);
     }
-    unit.run(CONSTANTS);
-    unit.run(BRANCHES);
+    settle(unit);
+}
+
+/// Repeats the passes that feed each other. Hoisting is first, so that one numbering also finds the
+/// duplicates that it brings together; most functions need one round.
+fn settle(unit: &mut Unit<'_>) {
+    let level = unit.options.level;
     for _ in 0..ROUND_LIMIT {
-        unit.run(NUMBER);
-        let joined = unit.run(PARAMS);
+        if level >= 2 {
+            unit.run(HOIST);
+        }
+        let again = (level > 0 && unit.run(NUMBER)) | unit.run(PARAMS);
         unit.run(DEAD_CODE);
-        if !(joined | unit.run(PROMOTE) | unit.run(BRANCHES)) {
+        if level == 0 || !(again | unit.run(PROMOTE) | unit.run(BRANCHES)) {
             break;
         }
     }
     unit.run(LOOP_FORM);
-    if unit.options.level >= 2 && unit.run(HOIST) && unit.run(NUMBER) {
-        unit.run(DEAD_CODE);
-    }
 }

@@ -160,8 +160,9 @@ impl<'m> Aliases<'m> {
     pub fn new(func: &Function, cfg: &Cfg, module: &'m Module) -> Self {
         let roots = Roots::new(func, cfg);
         let mut aliases = Aliases { module, roots, escaped: EntitySet::new(), dynamic_shared_escaped: false };
-        for (_, inst) in func.all_insts() {
-            aliases.find_escapes(func, inst);
+        let has_slots = func.slots.values().any(|slot| slot.size > 0);
+        if has_slots || !func.restricted.is_empty() || func.kind == FunctionKind::Grid {
+            func.all_insts().for_each(|(_, inst)| aliases.find_escapes(func, inst));
         }
         aliases
     }
@@ -202,7 +203,7 @@ impl<'m> Aliases<'m> {
         // No argument of a kernel points into shared memory; one of a function that it calls may.
         let is_kernel = func.kind == FunctionKind::Grid;
         match func.def(root) {
-            ValueDef::Slot(_) if contained => Object::Private(root),
+            ValueDef::Slot(slot) if contained && func.slots[slot].size > 0 => Object::Private(root),
             ValueDef::Slot(_) => Object::Exposed(root),
             ValueDef::Global(id) => match self.module.globals[id].space {
                 Space::Constant => Object::Constant,

@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 
-use kc_ir::{Block, Cfg, Dominators, Function, Loop, Loops, SecondaryMap, Value};
+use kc_ir::{Block, Cfg, Dominators, Function, Loop, Loops, Opcode, SecondaryMap, Value};
 
 /// An edge, as its source and its index there.
 pub type EdgeRef = (Block, u32);
@@ -68,7 +68,7 @@ pub fn edge_args(func: &Function, (from, index): EdgeRef) -> &[Value] {
 /// The condition that decides whether an edge is taken, and the answer that takes it.
 pub fn edge_condition(func: &Function, (from, index): EdgeRef) -> Option<(Value, bool)> {
     let last = func.terminator(from)?;
-    (func.insts[last].op == kc_ir::Opcode::Branch).then(|| (func.args(last)[0], index == 0))
+    (func.insts[last].op == Opcode::Branch).then(|| (func.args(last)[0], index == 0))
 }
 
 /// The block of each result and parameter.

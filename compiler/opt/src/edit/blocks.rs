@@ -10,6 +10,15 @@ pub fn remove_unreachable(func: &mut Function) -> bool {
     prune(func, &Flow::default())
 }
 
+/// Brings a function from outside into the state that passes expect: no unreachable block and no
+/// pending replacement.
+pub(crate) fn normalize(func: &mut Function) -> Flow {
+    let flow = Flow::default();
+    prune(func, &flow);
+    func.apply_replacements();
+    flow
+}
+
 /// [`remove_unreachable`], which leaves `flow` valid.
 pub(crate) fn prune(func: &mut Function, flow: &Flow) -> bool {
     let cfg = flow.cfg(func);

@@ -2,15 +2,14 @@
 
 use kc_ir::{Block, Function, Loop, Opcode, SecondaryMap};
 
-use super::blocks::{gather_edges, prune};
+use super::blocks::{gather_edges, normalize};
 use super::variables::reroute_uses;
 use crate::analysis::flow::{EdgeRef, Flow, closes_cycle};
 
 /// Gives each natural loop a preheader that ends in a jump, one back edge, and exit blocks that only
 /// the loop leads to. The layout becomes [`Loops::order`](kc_ir::Loops::order).
 pub fn canonicalize_loops(func: &mut Function) {
-    let mut flow = Flow::default();
-    prune(func, &flow);
+    let mut flow = normalize(func);
     shape_loops(func, &mut flow);
 }
 
@@ -78,9 +77,7 @@ fn header_edges(func: &Function, flow: &Flow) -> Vec<Vec<EdgeRef>> {
 
 /// Puts loops in canonical form, and lets a value leave its loop only as a parameter of an exit block.
 pub fn close_loops(func: &mut Function) {
-    let mut flow = Flow::default();
-    prune(func, &flow);
-    func.apply_replacements();
+    let mut flow = normalize(func);
     shape_loops(func, &mut flow);
     // Each round takes every value out of one more loop.
     let loops = flow.loops(func);

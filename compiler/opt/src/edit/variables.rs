@@ -10,7 +10,7 @@ use kc_ir::{Block, Function, Name, SecondaryMap, Type, Value, ValueDef};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::blocks::prune;
+use super::blocks::{normalize, prune};
 use crate::analysis::flow::{Flow, defining_blocks};
 
 /// One of a set of [`Variables`].
@@ -215,9 +215,7 @@ impl Reaching {
 /// Restores the rule that a definition dominates its uses, after edges have been added. Such a use
 /// gets the value that the definition gave last, or an undefined one if it has not run.
 pub fn repair_ssa(func: &mut Function) {
-    let flow = Flow::default();
-    prune(func, &flow);
-    func.apply_replacements();
+    let flow = normalize(func);
     let dominators = flow.dominators(func);
     let is_cut_off = |defined, used| !dominators.dominates(defined, used);
     reroute_uses(func, &flow, is_cut_off, |_, value, defined| vec![(defined, value)]);

@@ -13,7 +13,7 @@
 //! cost nothing, and keep the structure of the source. A loop's header keeps its own test. Where
 //! threads must meet, so does every block that a merge hint names.
 
-use kc_ir::{Block, Builder, Edge, Function, Opcode, SecondaryMap, Value};
+use kc_ir::{Block, Builder, Edge, Function, Inst, Opcode, SecondaryMap, Span, Value};
 
 use super::constants::fold_branches;
 use crate::analysis::{is_convergent, is_speculatable};
@@ -35,7 +35,8 @@ pub fn run(unit: &mut Unit<'_>) -> bool {
     }
     let func = &mut *unit.func;
     let cfg = unit.flow.cfg(func);
-    let mut graph = Graph { func, entries: SecondaryMap::new(), hints: None, changed: false };
+    let entries = SecondaryMap::with_capacity(func.blocks.len());
+    let mut graph = Graph { func, entries, hints: None, changed: false };
     cfg.order().iter().for_each(|&block| graph.entries[block] = cfg.predecessors(block).len() as u32);
     graph.entries[cfg.order()[0]] = u32::MAX;
     graph.count_hints();
@@ -99,10 +100,9 @@ impl Graph<'_> {
     }
 
     /// The condition and edges of the branch that ends a block.
-    fn branch(&self, block: Block) -> Option<(Value, [Edge; 2])> {
+    fn branch(&self, block: Block) -> Option<(Value, &[Edge; 2])> {
         let last = self.func.terminator(block).filter(|&last| self.func.insts[last].op == Opcode::Branch)?;
-        let edges = self.func.edges(last);
-        Some((self.func.args(last)[0], [edges[0].clone(), edges[1].clone()]))
+        Some((self.func.args(last)[0], self.func.edges(last).try_into().ok()?))
     }
 
     /// The edges out of a block that ends with `op` and is cheap and safe to run in its predecessor.
@@ -116,7 +116,7 @@ impl Graph<'_> {
     }
 
     /// Moves the instructions of an edge's target, all but its terminator, to the end of `block`.
-    fn absorb(&mut self, block: Block, edge: &Edge) -> kc_ir::Inst {
+    fn absorb(&mut self, block: Block, edge: &Edge) -> Inst {
         let params = std::mem::take(&mut self.func.blocks[edge.target].params);
         params.iter().zip(&edge.args).for_each(|(&param, &arg)| self.func.replace(param, arg));
         let mut moved = std::mem::take(&mut self.func.blocks[edge.target].insts);
@@ -130,7 +130,7 @@ impl Graph<'_> {
     }
 
     fn builder(&mut self, block: Block) -> Builder<'_> {
-        let span = self.func.terminator(block).map_or(kc_ir::Span::NONE, |last| self.func.spans[last]);
+        let span = self.func.terminator(block).map_or(Span::NONE, |last| self.func.spans[last]);
         Builder { span, ..Builder::at(self.func, block) }
     }
 
@@ -159,7 +159,7 @@ impl Graph<'_> {
         else {
             return false;
         };
-        let ends = [then.clone(), otherwise.clone()];
+        let (edges, ends) = (edges.clone(), [then.clone(), otherwise.clone()]);
         for (edge, end) in edges.iter().zip(&ends) {
             if edge.target != end.target {
                 self.absorb(block, edge);
@@ -190,6 +190,7 @@ impl Graph<'_> {
             (!loses_hint).then_some((arm, shared, self.branch(inner)?))
         });
         let Some((arm, shared, (mut second, inner_edges))) = found else { return false };
+        let (edges, inner_edges) = (edges.clone(), inner_edges.clone());
         self.absorb(block, &edges[arm]);
         let mut new_edges = edges.clone();
         new_edges[arm] = inner_edges[1 - shared].clone();
@@ -213,14 +214,14 @@ impl Graph<'_> {
         let Some(last) = func.terminator(block).filter(|&last| func.insts[last].op == Opcode::Jump) else {
             return false;
         };
-        let edge = func.edges(last)[0].clone();
+        let edge = &func.edges(last)[0];
         let (upper, lower) = (&func.blocks[block], &func.blocks[edge.target]);
         let loses_hint = self.hints.is_some() && upper.merge.is_some() && lower.merge.is_some();
         if !self.is_absorbable(edge.target) || lower.insts.len() > limit || loses_hint {
             return false;
         }
         let hint = upper.merge.or(lower.merge);
-        let terminator = self.absorb(block, &edge);
+        let terminator = self.absorb(block, &edge.clone());
         let data = &mut self.func.blocks[block];
         data.insts.pop();
         data.insts.push(terminator);

@@ -15,7 +15,7 @@ use crate::analysis::alias::static_size;
 use crate::analysis::flow::{Flow, edge_args};
 use crate::analysis::is_division;
 use crate::analysis::ranges::Ranges;
-use crate::edit::blocks::{move_branch_hint, prune};
+use crate::edit::blocks::move_branch_hint;
 
 pub(crate) const NAME: &str = "checks";
 
@@ -50,10 +50,7 @@ struct Bounds {
 }
 
 /// Says whether any check was needed.
-pub(crate) fn insert(func: &mut Function, module: &mut Module, trust: Trust) -> bool {
-    let flow = Flow::default();
-    prune(func, &flow);
-    func.apply_replacements();
+pub(crate) fn insert(func: &mut Function, module: &mut Module, flow: &Flow, trust: Trust) -> bool {
     let trusted = Flags::SAFE | if trust == Trust::Footprint { Flags::IN_FOOTPRINT } else { Flags::empty() };
     let mut hazards = Vec::new();
     for &block in flow.cfg(func).order() {
@@ -66,15 +63,15 @@ pub(crate) fn insert(func: &mut Function, module: &mut Module, trust: Trust) -> 
         return false;
     }
     hazards.iter().for_each(|&(inst, _)| func.insts[inst].flags |= Flags::SAFE);
-    let (roots, ranges) = (Roots::new(func, flow.cfg(func)), Ranges::new(func, &flow));
+    let (roots, ranges) = (Roots::new(func, flow.cfg(func)), Ranges::new(func, flow));
     hazards.retain(|&(_, hazard)| needs_check(func, module, &roots, &ranges, hazard));
     if hazards.is_empty() {
         return false;
     }
-    let followed = followed_pointers(func, &flow, &hazards);
+    let followed = followed_pointers(func, flow, &hazards);
     let entry = func.entry();
     let to = Builder::at(func, entry);
-    Checker { to, module, roots, followed, bounds: SecondaryMap::new() }.rewrite(&flow, &hazards);
+    Checker { to, module, roots, followed, bounds: SecondaryMap::new() }.rewrite(flow, &hazards);
     true
 }
 

@@ -4,7 +4,9 @@
 //! Every value starts as unreached, and every edge as untaken, until shown otherwise. So constants are
 //! found through branches and around loops in one pass. [`kc_ir::eval`] does the arithmetic.
 
-use kc_ir::{Block, Datum, EntityRef, Function, Inst, Opcode, SecondaryMap, Type, Value, ValueDef, eval};
+use kc_ir::{
+    Block, Datum, Effects, EntityRef, Function, Inst, Opcode, SecondaryMap, Type, Value, ValueDef, eval,
+};
 use smallvec::SmallVec;
 
 use crate::edit::blocks::{retain_params, take_edge};
@@ -23,8 +25,8 @@ enum State {
 #[derive(Clone, Copy)]
 enum Use {
     Operand(Block, Inst),
-    /// The edge's number in the function, and the parameter that receives the value.
-    Passed(u32, Value),
+    /// On an edge that is taken, to this parameter.
+    Passed(Value),
 }
 
 const END: u32 = u32::MAX;
@@ -33,12 +35,12 @@ struct Solver<'f> {
     func: &'f Function,
     states: Vec<State>,
     vectors: Vec<Datum>,
-    /// Each value's uses form a list that starts at `first_use` and goes on within `uses`.
+    /// The reached uses of each value that may still change: a list that goes on within `uses`.
     first_use: Vec<u32>,
     uses: Vec<(Use, u32)>,
-    first_edge: SecondaryMap<Block, u32>,
+    /// For each reached block, where its edges start in `taken`.
+    first_edge: SecondaryMap<Block, Option<u32>>,
     taken: Vec<bool>,
-    reached: SecondaryMap<Block, bool>,
     new_blocks: Vec<Block>,
     changed_values: Vec<Value>,
 }
@@ -123,57 +125,52 @@ impl<'f> Solver<'f> {
             ValueDef::Param(block) if block != func.entry() => State::Unreached,
             _ => State::Varying,
         };
-        let mut solver = Solver {
+        Solver {
             func,
             states: (0..func.value_count()).map(initial).collect(),
             vectors: Vec::new(),
             first_use: vec![END; func.value_count()],
             uses: Vec::with_capacity(func.value_count()),
             first_edge: SecondaryMap::with_capacity(func.blocks.len()),
-            taken: Vec::new(),
-            reached: SecondaryMap::with_capacity(func.blocks.len()),
-            new_blocks: vec![func.entry()],
+            taken: Vec::with_capacity(2 * func.layout.len()),
+            new_blocks: Vec::new(),
             changed_values: Vec::new(),
-        };
-        solver.reached[func.entry()] = true;
-        for &block in &func.layout {
-            for &inst in &func.blocks[block].insts {
-                func.args(inst).iter().for_each(|&arg| solver.add_use(arg, Use::Operand(block, inst)));
-            }
-            solver.first_edge[block] = solver.taken.len() as u32;
-            for edge in func.out_edges(block) {
-                for (&param, &arg) in func.blocks[edge.target].params.iter().zip(&edge.args) {
-                    solver.add_use(arg, Use::Passed(solver.taken.len() as u32, param));
-                }
-                solver.taken.push(false);
-            }
         }
-        solver
     }
 
     fn add_use(&mut self, value: Value, user: Use) {
-        if self.states[value.index()] == State::Unreached {
+        if self.states[value.index()] != State::Varying && self.func.as_const(value).is_none() {
             let next = std::mem::replace(&mut self.first_use[value.index()], self.uses.len() as u32);
             self.uses.push((user, next));
         }
     }
 
+    fn reach(&mut self, block: Block) {
+        if self.first_edge[block].is_none() {
+            self.first_edge[block] = Some(self.taken.len() as u32);
+            self.taken.extend(self.func.out_edges(block).iter().map(|_| false));
+            self.new_blocks.push(block);
+        }
+    }
+
     fn solve(&mut self) {
+        let func = self.func;
+        self.reach(func.entry());
         loop {
             if let Some(value) = self.changed_values.pop() {
                 let mut at = self.first_use[value.index()];
                 while let Some(&(user, next)) = self.uses.get(at as usize) {
                     match user {
-                        Use::Operand(block, inst) if self.reached[block] => self.visit(block, inst),
-                        Use::Passed(edge, param) if self.taken[edge as usize] => {
-                            self.merge(param, self.states[value.index()]);
-                        }
-                        _ => {}
+                        Use::Operand(block, inst) => self.visit(block, inst),
+                        Use::Passed(param) => self.merge(param, self.states[value.index()]),
                     }
                     at = next;
                 }
             } else if let Some(block) = self.new_blocks.pop() {
-                self.func.blocks[block].insts.iter().for_each(|&inst| self.visit(block, inst));
+                for &inst in &func.blocks[block].insts {
+                    func.args(inst).iter().for_each(|&arg| self.add_use(arg, Use::Operand(block, inst)));
+                    self.visit(block, inst);
+                }
             } else {
                 return;
             }
@@ -193,7 +190,9 @@ impl<'f> Solver<'f> {
             _ => State::Varying,
         };
         self.states[value.index()] = merged;
-        self.changed_values.push(value);
+        if self.first_use[value.index()] != END {
+            self.changed_values.push(value);
+        }
     }
 
     fn visit(&mut self, block: Block, inst: Inst) {
@@ -213,16 +212,16 @@ impl<'f> Solver<'f> {
     }
 
     fn take(&mut self, block: Block, index: usize) {
-        if std::mem::replace(&mut self.taken[self.first_edge[block] as usize + index], true) {
+        let first = self.first_edge[block].expect("the block was reached");
+        if std::mem::replace(&mut self.taken[first as usize + index], true) {
             return;
         }
         let edge = &self.func.out_edges(block)[index];
         for (&param, &arg) in self.func.blocks[edge.target].params.iter().zip(&edge.args) {
+            self.add_use(arg, Use::Passed(param));
             self.merge(param, self.states[arg.index()]);
         }
-        if !std::mem::replace(&mut self.reached[edge.target], true) {
-            self.new_blocks.push(edge.target);
-        }
+        self.reach(edge.target);
     }
 
     fn evaluate(&mut self, inst: Inst) -> State {
@@ -235,7 +234,8 @@ impl<'f> Solver<'f> {
                 _ => {}
             }
         }
-        if args.iter().any(|&arg| state(arg) == State::Varying) {
+        if data.op.effects().contains(Effects::READS) || args.iter().any(|&arg| state(arg) == State::Varying)
+        {
             return State::Varying;
         }
         let datum = |&arg: &Value| match state(arg) {
@@ -261,5 +261,9 @@ impl<'f> Solver<'f> {
 
 /// [`eval`], where its answer can be written as a constant: null is the only such pointer.
 pub(super) fn evaluate(op: Opcode, ty: Type, imm: u32, operands: &[Datum]) -> Option<Datum> {
+    // `eval` does not have these to 4 ULP.
+    if matches!(op, Opcode::Tgamma | Opcode::Lgamma) && ty.lane() == Type::F64 {
+        return None;
+    }
     eval(op, ty, imm, operands).filter(|result| ty.lane() != Type::PTR || result.as_splat() == Some(0))
 }

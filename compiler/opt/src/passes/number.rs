@@ -5,9 +5,11 @@
 //! a constant table's contents directly. A condition that a dominating branch or check has decided is
 //! not tested again.
 
+use std::hash::{Hash, Hasher};
+
 use kc_ir::{
-    Block, Dominators, Effects, Flags, Function, Inst, Module, Opcode, SecondaryMap, Space, Symbol, Type,
-    Value, ValueDef,
+    Block, Dominators, Effects, Flags, Function, FunctionKind, Inst, Linkage, Module, Opcode, SecondaryMap,
+    Space, Symbol, Type, Value, ValueDef,
 };
 use rustc_hash::FxHashMap;
 
@@ -22,13 +24,22 @@ use crate::manager::Unit;
 const REWRITE_LIMIT: usize = 8;
 
 /// All that decides an instruction's result. A load's `imm` is its last change.
-#[derive(PartialEq, Eq, Hash)]
+#[derive(PartialEq, Eq)]
 struct Key {
     op: Opcode,
     flags: Flags,
     ty: Type,
     imm: u32,
     args: [Value; 3],
+}
+
+impl Hash for Key {
+    /// Two words hash faster than eight fields, and the rest seldom tell keys apart.
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let [a, b, c] = self.args.map(|arg| u64::from(arg.as_u32()));
+        state.write_u64(a << 32 | b);
+        state.write_u64((c << 32 | u64::from(self.imm)) << 8 | self.op as u64);
+    }
 }
 
 struct Numbering<'a> {
@@ -40,9 +51,11 @@ struct Numbering<'a> {
     /// The walk never returns to a subtree, so an entry that no longer dominates is simply overwritten.
     available: FxHashMap<Key, (Value, Block)>,
     decided: SecondaryMap<Value, Option<(Block, bool)>>,
-    changed: bool,
+    /// Whether a load gave way to a value that may come from outside its loop, so that more can be hoisted.
+    frees_code: bool,
 }
 
+/// Says whether hoisting is worth another try.
 pub fn run(unit: &mut Unit<'_>) -> bool {
     let (func, module, flow) = (&mut *unit.func, unit.module, &unit.flow);
     let (cfg, dominators) = (flow.cfg(func), flow.dominators(func));
@@ -54,7 +67,7 @@ pub fn run(unit: &mut Unit<'_>) -> bool {
     let size = func.layout.iter().map(|&block| func.blocks[block].insts.len()).sum();
     let available = FxHashMap::with_capacity_and_hasher(size, Default::default());
     let decided = SecondaryMap::new();
-    let mut numbering = Numbering { func, module, dominators, memory, available, decided, changed: false };
+    let mut numbering = Numbering { func, module, dominators, memory, available, decided, frees_code: false };
     for &block in dominators.preorder() {
         if let &[edge] = cfg.predecessors(block)
             && let Some((condition, holds)) = edge_condition(numbering.func, edge)
@@ -64,7 +77,7 @@ pub fn run(unit: &mut Unit<'_>) -> bool {
         numbering.block(block);
     }
     numbering.func.apply_replacements();
-    numbering.changed
+    numbering.frees_code
 }
 
 impl Numbering<'_> {
@@ -73,9 +86,7 @@ impl Numbering<'_> {
             history.enter(block, self.dominators.parent(block));
         }
         let mut insts = std::mem::take(&mut self.func.blocks[block].insts);
-        let before = insts.len();
         insts.retain(|&inst| self.keeps(block, inst));
-        self.changed |= insts.len() < before;
         self.func.blocks[block].insts = insts;
         if let Some((_, history)) = &mut self.memory {
             history.leave(block);
@@ -104,7 +115,6 @@ impl Numbering<'_> {
             }
             if value != arg {
                 self.func.args_mut(inst)[index] = value;
-                self.changed = true;
             }
         }
         let op = self.func.insts[inst].op;
@@ -132,7 +142,7 @@ impl Numbering<'_> {
         for _ in 0..REWRITE_LIMIT {
             match simplify(self.func, inst) {
                 Some(Rewrite::To(value)) => return Some(value),
-                Some(Rewrite::InPlace) => self.changed = true,
+                Some(Rewrite::InPlace) => {}
                 None => break,
             }
         }
@@ -149,13 +159,13 @@ impl Numbering<'_> {
         let Access::Load(location) = access else { return None };
         let (event, stored) = history.last_change(&location);
         let ty = self.func.insts[inst].ty;
+        self.frees_code |= stored.is_some();
         match stored.map(|value| (value, self.func.ty(value))) {
             Some((value, from)) if from == ty => Some(value),
             Some((value, from)) if from != Type::PTR && ty != Type::PTR => {
                 let data = &mut self.func.insts[inst];
                 (data.op, data.imm, data.flags) = (Opcode::Bitcast, 0, Flags::empty());
                 self.func.set_args(inst, &[value]);
-                self.changed = true;
                 self.number_computation(block, inst)
             }
             _ => self.table_entry(inst).or_else(|| self.find_or_add(block, inst, event)),
@@ -170,7 +180,7 @@ impl Numbering<'_> {
         let global = &self.module.globals[id];
         let start = u64::try_from(offset).ok()?;
         let end = start + u64::from(ty.bytes());
-        let is_known = global.space == Space::Constant && global.linkage != kc_ir::Linkage::Import;
+        let is_known = global.space == Space::Constant && global.linkage != Linkage::Import;
         if !is_known || ty.is_vector() || end > global.size {
             return None;
         }
@@ -181,7 +191,7 @@ impl Numbering<'_> {
             };
             // A nest's body must not come to name a global that its launch knows nothing of.
             let is_whole = ty == Type::PTR && address.offset == start && address.addend == 0;
-            let may_name = self.func.kind != kc_ir::FunctionKind::NestPart;
+            let may_name = self.func.kind != FunctionKind::NestPart;
             return (is_whole && may_name).then(|| self.func.intern(ty, def));
         }
         let byte = |at: u64| u64::from(global.init.get(at as usize).copied().unwrap_or(0));
@@ -203,6 +213,7 @@ impl Numbering<'_> {
         if !self.dominators.dominates(entry.1, block) {
             *entry = (result, block);
         }
+        self.frees_code |= data.op == Opcode::Load && entry.1 != block;
         (entry.0 != result).then_some(entry.0)
     }
 }

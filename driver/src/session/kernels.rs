@@ -34,7 +34,7 @@ fn timed<T>(total: &Cell<Duration>, work: impl FnOnce() -> T) -> T {
 }
 
 fn request(variant: Variant) -> Request {
-    let common = Request { scale: variant.scale, ..Request::default() };
+    let common = Request { scale: variant.scale, half_storage: variant.half_storage, ..Request::default() };
     match variant.form {
         Form::Trusting => Request { trusts_footprint: true, ..common },
         Form::Checked => common,
@@ -72,7 +72,7 @@ impl Kernels {
 
     fn gpu_code(stages: &mut Specializer, variant: Variant, target: &Target) -> Result<GpuCode, Diagnostic> {
         let kernel = Kernel::from_number(variant.kernel, &stages.module);
-        let GpuKernel { functions, group_size, plan, .. } =
+        let GpuKernel { functions, group_size, plan, half_arrays } =
             stages.for_gpu(kernel, request(variant), target)?;
         let emit = |bindings| {
             stages.spirv(
@@ -89,7 +89,7 @@ impl Kernels {
         let (entry, finish) = (entries.next().expect("each function has an entry point"), entries.next());
         let dispatch =
             plan.map_or(Dispatch::Grid(GridPlan { group_size }), |plan| Dispatch::Nest { plan, finish });
-        Ok(GpuCode { spirv: shader.words, entry, dispatch })
+        Ok(GpuCode { spirv: shader.words, entry, dispatch, half_arrays })
     }
 
     fn cpu_code(&self, variant: Variant) -> Result<CpuCode, Diagnostic> {

@@ -261,6 +261,7 @@ fn failure(kernels: &Kernels, error: RunError) -> Error {
             plain(codes::DEVICE, &error).with_help(crate::INSTALL_ADVICE)
         }
         RunError::Device(_) => plain(codes::DEVICE, &error),
+        RunError::TooLargeForHalf(_) => plain(kc_ir::codes::HALF_OVERFLOW, &error),
         RunError::InvalidLaunch(_) => plain(codes::BAD_LAUNCH, &error),
         _ => plain(codes::RUN_FAILED, &error),
     })

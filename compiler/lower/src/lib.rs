@@ -24,7 +24,7 @@ mod ssa;
 use kc_diagnostics::{Diagnostic, SourceMap};
 use kc_ir::Module;
 use kc_sema::Program;
-use kc_syntax::{Files, Unit};
+use kc_syntax::{Files, Language, Unit};
 
 pub use interface::{Array, Entry, Extent, ExtentOp, Interface, Number, Parameter, ParameterKind, Variable};
 
@@ -116,12 +116,24 @@ fn attempt(
 ) -> Compilation {
     let mut diagnostics = Vec::new();
     let mut unit = kc_syntax::parse(sources, path, bytes, &options.syntax, files, &mut diagnostics);
-    let wanted = kc_sema::Options { entries: &options.entries, exports_globals: options.exports_globals };
-    let output = (!unit.is_abandoned)
-        .then(|| kc_sema::check(&mut unit, &wanted, &mut diagnostics))
-        .filter(|_| !diagnostics.iter().any(Diagnostic::is_error))
-        .and_then(|program| lower(program, &unit, options.fp, &mut diagnostics));
+    let program = (!unit.is_abandoned).then(|| check(&mut unit, path, options, &mut diagnostics));
+    let program = program.filter(|_| !diagnostics.iter().any(Diagnostic::is_error));
+    let output = program.and_then(|program| lower(program, &unit, options.fp, &mut diagnostics));
+    diagnostics.sort_by_cached_key(|diagnostic| unit.sources.written(diagnostic.span()).start);
     Compilation { unit, diagnostics, output }
+}
+
+fn check(unit: &mut Unit, path: &str, options: &Options, diagnostics: &mut Vec<Diagnostic>) -> Program {
+    let wanted = kc_sema::Options { entries: &options.entries, exports_globals: options.exports_globals };
+    let program = kc_sema::check(unit, &wanted, diagnostics);
+    // Whoever compiles a whole C file wants to hear of bad syntax in it, even where no entry leads.
+    if options.entries.is_empty() && unit.language == Language::C {
+        let mut unreached = Vec::new();
+        unit.parse_program(&mut unreached);
+        unreached.retain(|error| unit.sources.line(error.span()).is_some_and(|(file, _)| file == path));
+        diagnostics.append(&mut unreached);
+    }
+    program
 }
 
 /// Lowers a program that was checked without errors. Returns `None` if it needs something that the IR lacks.

@@ -154,7 +154,8 @@ printable! {
         }),
     };
     Declarator => |declarator, p, f| {
-        write!(f, "{}: {}", p.show(declarator.name), p.show(declarator.ty))?;
+        if declarator.bindings.is_empty() { declarator.name.print(p, f) } else { declarator.bindings.print(p, f) }?;
+        write!(f, ": {}", p.show(declarator.ty))?;
         declarator.bit_width.map_or(Ok(()), |width| write!(f, " bits {}", p.show(width)))?;
         print_attributes(declarator.attributes, p, f)?;
         declarator.init.print(p, f)
@@ -208,6 +209,7 @@ fn print_expr(kind: ExprKind, p: Printer, f: &mut Formatter) -> fmt::Result {
         ExprKind::InitList(items) => items.print(p, f),
         ExprKind::SizeofExpr(operand) => p.form(f, "sizeof", operand),
         ExprKind::SizeofType(ty) => p.form(f, "sizeof type", ty),
+        ExprKind::Fold { op, left, right } => p.form(f, format_args!("...{}", op.spelling()), (left, right)),
         ExprKind::SizeofPack(pack) => p.form(f, "sizeof...", pack),
         ExprKind::Alignof(ty) => p.form(f, "alignof", ty),
         ExprKind::Offsetof { ty, member } => p.form(f, "offsetof", (ty, member)),

@@ -14,3 +14,16 @@ pub const MAX_TOKENS: usize = 1 << 24;
 
 /// How many errors are reported before the rest are left out.
 pub const MAX_ERRORS: usize = 100;
+
+/// Runs one step of a recursion over the source, on a new stack if this one is running out.
+///
+/// `depth` counts the steps around it. Asking how much stack is left is slow the first time, so ordinary programs
+/// never do.
+pub fn with_stack<T>(depth: u32, step: impl FnOnce() -> T) -> T {
+    const STEPS_BETWEEN_CHECKS: u32 = 32;
+    const BYTES_FOR_THOSE: usize = 1 << 20;
+    match depth > 0 && depth.is_multiple_of(STEPS_BETWEEN_CHECKS) {
+        true => stacker::maybe_grow(BYTES_FOR_THOSE, 8 * BYTES_FOR_THOSE, step),
+        false => step(),
+    }
+}

@@ -33,7 +33,9 @@ pub(crate) fn number(spelling: &str) -> Result<ExprKind, String> {
     let is_digit = |c: char| c.is_digit(radix.max(10));
     let (digits, suffix) = rest.split_at(rest.find(|c| !is_digit(c)).unwrap_or(rest.len()));
     let parsed = match suffix.bytes().next() {
-        Some(b'.' | b'e' | b'p') if radix != 2 => float(rest, radix),
+        Some(next) if radix != 2 && (next == b'.' || next == if radix == 16 { b'p' } else { b'e' }) => {
+            float(rest, radix)
+        }
         _ if radix == 10 && digits.len() > 1 && digits.starts_with('0') => integer(digits, 8, suffix),
         _ => integer(digits, radix, suffix),
     };

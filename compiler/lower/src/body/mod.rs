@@ -14,6 +14,7 @@ use kc_diagnostics::{Diagnostic, Span};
 use kc_ir::{Block, Builder, Edge, Flags, FuncId, Function, Name, Opcode, SlotData, Type, Value, ValueDef};
 use kc_sema::{Expr, ExprId, FunctionId, LocalId, Program, Repr, TypeId};
 use kc_syntax::Language;
+use kc_syntax::limits::with_stack;
 
 use self::place::Address;
 use self::stack::Stack;
@@ -111,6 +112,11 @@ impl<'c> BodyLowering<'_, 'c> {
             if self.repr(local.ty) != Repr::Aggregate {
                 let stored = next();
                 self.name_value(stored, parameter.local);
+                // A C function's caller may be checked for overlap instead.
+                if parameter.is_restrict && self.source.is_kernel {
+                    let position = self.func.param_values().iter().position(|&value| value == stored);
+                    self.func.restricted.extend(position.map(|position| position as u32));
+                }
                 let value = self.unpack(stored, local.ty);
                 self.store(place, value);
             } else if self.source.is_kernel {
@@ -178,14 +184,8 @@ impl<'c> BodyLowering<'_, 'c> {
 
     /// Runs a step that may recurse as deeply as the source is long.
     fn nested<T>(&mut self, step: impl FnOnce(&mut Self) -> T) -> T {
-        // Asking how much stack is left is slow the first time, so ordinary programs never do.
-        const LEVELS_BETWEEN_CHECKS: u32 = 48;
-        const STACK_FOR_THOSE: usize = 1 << 20;
         self.depth += 1;
-        let result = match self.depth % LEVELS_BETWEEN_CHECKS {
-            0 => stacker::maybe_grow(STACK_FOR_THOSE, 8 * STACK_FOR_THOSE, || step(self)),
-            _ => step(self),
-        };
+        let result = with_stack(self.depth, || step(self));
         self.depth -= 1;
         result
     }

@@ -57,7 +57,7 @@ impl Checker<'_> {
         let ident = Ident { name: self.operator_name("()"), span };
         let (init, attributes) = (ast::Initializer::None, ast::List::EMPTY);
         let declarator =
-            ast::Declarator { name: None, ty: lambda.ty, init, bit_width: None, attributes, span };
+            ast::Declarator { name: None, bindings: ast::List::EMPTY, ty: lambda.ty, init, bit_width: None, attributes, span };
         let specifiers = Specifiers::DEVICE | Specifiers::CONSTEXPR;
         self.declare_function(scope, Declaration { scope, ident, specifiers, declarator, template: None });
         let set = overloads(self.find_in(scope, ident.name, Space::Ordinary));

@@ -288,7 +288,7 @@ impl Checker<'_> {
             let (init, attributes) = (ast::Initializer::None, ast::List::EMPTY);
             self.add_field(
                 builder,
-                ast::Declarator { name: None, ty: base, init, bit_width: None, attributes, span },
+                ast::Declarator { name: None, bindings: ast::List::EMPTY, ty: base, init, bit_width: None, attributes, span },
             );
         }
         for declarator in self.nodes(declarators) {

@@ -44,7 +44,7 @@ pub enum DeclKind {
 bitflags! {
     /// Storage classes, function specifiers and CUDA's spaces.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub struct Specifiers: u16 {
+    pub struct Specifiers: u32 {
         /// `typedef`.
         const TYPEDEF = 1 << 0;
         /// `extern`.
@@ -77,6 +77,8 @@ bitflags! {
         const SHARED = 1 << 14;
         /// `__constant__`.
         const CONSTANT = 1 << 15;
+        /// `mutable`.
+        const MUTABLE = 1 << 16;
     }
 }
 
@@ -86,6 +88,8 @@ pub struct Declarator {
     /// `None` for an unnamed bit-field. Constructors and destructors return `void`; a conversion function
     /// returns its target type.
     pub name: Option<Path>,
+    /// The names of C++'s `auto [a, b]`, whose own name is [`Symbol::EMPTY`](crate::Symbol::EMPTY).
+    pub bindings: List<Ident>,
     /// The whole type.
     pub ty: TypeId,
     /// What follows the name.

@@ -118,6 +118,8 @@ pub enum ExprKind {
     Lambda(LambdaId),
     /// `operand...`, in a list of arguments.
     PackExpansion(ExprId),
+    /// `(left op ... op right)`, where one side may be missing.
+    Fold { op: BinaryOp, left: Option<ExprId>, right: Option<ExprId> },
     /// `sizeof...(pack)`.
     SizeofPack(Symbol),
     /// A construct that parses but that kc does not compile; an error only if it is checked.

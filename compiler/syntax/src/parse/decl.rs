@@ -94,6 +94,7 @@ impl Parser<'_> {
         self.scopes.declare(name, NameKind::Type);
         let alias = Declarator {
             name: Some(path),
+            bindings: List::EMPTY,
             ty,
             init: Initializer::None,
             bit_width: None,
@@ -207,7 +208,15 @@ impl Parser<'_> {
     ) -> Declarator {
         declared.attributes.insert_from_slice(0, &head.attributes);
         let attributes = self.ast.add_list(&declared.attributes);
-        Declarator { name: declared.name, ty: declared.ty, init, bit_width, attributes, span: declared.span }
+        Declarator {
+            name: declared.name,
+            bindings: declared.bindings,
+            ty: declared.ty,
+            init,
+            bit_width,
+            attributes,
+            span: declared.span,
+        }
     }
 
     /// Parses any initialiser. After a mistake in it the name is still declared, so that its uses are not errors too.

@@ -31,6 +31,7 @@ pub(super) struct Declared {
     pub name: Option<Path>,
     /// The name, or where it would be.
     pub span: Span,
+    pub bindings: List<Ident>,
     pub ty: TypeId,
     /// If it declares a function, the scope of the parameters.
     pub parameter_scope: Option<ScopeId>,
@@ -64,6 +65,7 @@ impl Parser<'_> {
         let attributes = Attributes::new();
         let mut declared = Declared {
             name: None,
+            bindings: List::EMPTY,
             span: self.span(),
             ty: base,
             parameter_scope: None,
@@ -179,6 +181,9 @@ impl Parser<'_> {
             Place::TypeName => return Ok(None),
             Place::Parameter if self.kind() != Kind::Ident => return Ok(None),
             Place::Member(_) if self.kind() == Kind::Colon => return Ok(None),
+            Place::Block if self.is_cxx && self.kind() == Kind::LBracket => {
+                return self.structured_binding(declared).map(|()| None);
+            }
             _ if !is_name => return Err(self.expected("a name")),
             _ => {}
         }
@@ -199,6 +204,19 @@ impl Parser<'_> {
             self.ast[target].qualifiers = self.qualifiers(&mut declared.attributes)?;
         }
         Ok(Some(target))
+    }
+
+    fn structured_binding(&mut self, declared: &mut Declared) -> Parsed<()> {
+        let start = self.span();
+        declared.bindings = self.between(Kind::LBracket, Kind::RBracket, |p| {
+            p.separated(Kind::End, |p| {
+                p.ident("a name").inspect(|ident| p.scopes.declare(ident.name, NameKind::Value))
+            })
+        })?;
+        declared.span = self.span_from(start);
+        let ident = Ident { name: Symbol::EMPTY, span: declared.span };
+        declared.name = Some(Path { segments: self.ast.add_list(&[Segment { ident, args: None }]) });
+        Ok(())
     }
 
     fn array_suffix(&mut self, element: TypeId) -> Parsed<Derivation> {

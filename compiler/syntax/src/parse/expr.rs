@@ -82,11 +82,29 @@ impl Parser<'_> {
 
     pub(super) fn expression(&mut self) -> Parsed<ExprId> {
         let mut lhs = self.assignment()?;
-        while self.eat(Kind::Comma) {
+        while self.peek(1) != Kind::Ellipsis && self.eat(Kind::Comma) {
             let rhs = self.assignment()?;
             lhs = self.expr(ExprKind::Binary { op: BinaryOp::Comma, lhs, rhs }, self.ast[lhs].span);
         }
         Ok(lhs)
+    }
+
+    /// What parentheses hold: an expression, or C++'s fold over a pack.
+    pub(super) fn expression_or_fold(&mut self) -> Parsed<ExprId> {
+        let start = self.span();
+        let operator =
+            |kind| if kind == Kind::Comma { Some(BinaryOp::Comma) } else { Some(binary_operator(kind)?.0) };
+        let left = if self.is_cxx && self.kind() == Kind::Ellipsis { None } else { Some(self.expression()?) };
+        let before = operator(self.kind()).filter(|_| self.is_cxx && self.peek(1) == Kind::Ellipsis);
+        if let (Some(inner), None) = (left, before) {
+            return Ok(inner);
+        }
+        self.at += 1 + usize::from(left.is_some());
+        let after = operator(self.kind()).filter(|&after| before.is_none_or(|before| before == after));
+        let Some(op) = before.or(after) else { return Err(self.expected("an operator")) };
+        self.at += usize::from(after.is_some());
+        let right = after.map(|_| self.unary()).transpose()?;
+        Ok(self.expr(ExprKind::Fold { op, left, right }, start))
     }
 
     pub(super) fn assignment(&mut self) -> Parsed<ExprId> {
@@ -129,6 +147,7 @@ impl Parser<'_> {
         let mut lhs = self.unary()?;
         while let Some((op, precedence)) = binary_operator(self.kind())
             && precedence >= lowest
+            && self.peek(1) != Kind::Ellipsis
             && !(self.in_angles && matches!(op, BinaryOp::Gt | BinaryOp::Shr))
         {
             self.bump();

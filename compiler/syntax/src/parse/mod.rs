@@ -25,7 +25,7 @@ use smallvec::SmallVec;
 pub(crate) use self::expr::binary_operator;
 pub(crate) use self::scope::{ScopeId, Scopes};
 use crate::ast::{Ast, Element, Ident, List};
-use crate::limits::{MAX_ERRORS, MAX_NESTING};
+use crate::limits::{MAX_ERRORS, MAX_NESTING, with_stack};
 use crate::lookahead::Tokens;
 use crate::preprocess::Pragmas;
 use crate::token::{Keyword, Kind, Token};
@@ -219,17 +219,11 @@ impl<'a> Parser<'a> {
 
     /// Parses something that may hold more of its own kind.
     fn nested<T>(&mut self, inner: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
-        // Asking how much stack is left is slow the first time, so ordinary programs never do.
-        const LEVELS_BETWEEN_CHECKS: u32 = 24;
-        const STACK_FOR_THOSE: usize = 1 << 20;
         if self.depth >= MAX_NESTING {
             return Err(self.too_deep());
         }
         self.depth += 1;
-        let result = match self.depth % LEVELS_BETWEEN_CHECKS {
-            0 => stacker::maybe_grow(STACK_FOR_THOSE, 8 * STACK_FOR_THOSE, || inner(self)),
-            _ => inner(self),
-        };
+        let result = with_stack(self.depth, || inner(self));
         self.depth -= 1;
         result
     }

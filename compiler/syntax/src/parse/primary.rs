@@ -28,7 +28,7 @@ impl Parser<'_> {
                 ExprKind::Statements(self.parenthesized(Self::block_statements)?)
             }
             Kind::LParen => {
-                let inner = self.parenthesized(Self::expression)?;
+                let inner = self.parenthesized(Self::expression_or_fold)?;
                 self.ast[inner].span = self.span_from(token.span);
                 return Ok(inner);
             }

@@ -43,6 +43,7 @@ fn specifier(keyword: Keyword) -> Specifiers {
         Keyword::Explicit => Specifiers::EXPLICIT,
         Keyword::Friend => Specifiers::FRIEND,
         Keyword::Virtual => Specifiers::VIRTUAL,
+        Keyword::Mutable => Specifiers::MUTABLE,
         Keyword::Global => Specifiers::GLOBAL,
         Keyword::Device => Specifiers::DEVICE,
         Keyword::Host => Specifiers::HOST,

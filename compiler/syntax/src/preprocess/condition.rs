@@ -180,9 +180,13 @@ impl Evaluator<'_> {
 impl Preprocessor<'_> {
     /// Whether the condition of an `#if` or `#elif` holds. One with a mistake does not.
     pub(super) fn condition(&mut self, directive: Span, line: &[Token]) -> bool {
+        let earlier = self.diagnostics.len();
         self.in_condition = true;
         let mut tokens = self.expand_all(line);
         self.in_condition = false;
+        if self.diagnostics.len() > earlier {
+            return false;
+        }
         for token in tokens.iter_mut().filter(|token| token.kind == Kind::Ident) {
             token.kind = self.word(token.symbol).kind;
         }

@@ -6,7 +6,9 @@ fn declared(text: &str, language: Language) -> String {
     let mut found = Vec::new();
     for (namespace, name) in unit.index.names().filter(|&(namespace, _)| namespace == NamespaceId::GLOBAL) {
         for entry in unit.index.entries(namespace, name) {
-            if unit.index.item(entry.item).origin == Origin::Program && !matches!(entry.kind, EntryKind::Namespace(_)) {
+            if unit.index.item(entry.item).origin == Origin::Program
+                && !matches!(entry.kind, EntryKind::Namespace(_))
+            {
                 found.push(format!("{}:{:?}", unit.names.text(name), entry.kind));
             }
         }
@@ -38,8 +40,18 @@ fn host_code_does_not_hide_a_kernel() {
 
 #[test]
 fn an_item_survives_a_mistake_in_the_one_before() {
-    for broken in ["void a(void) {\n    if (1) {\n}", "void a(int x {\n}", "int a = 3", "void a(void)", "void a(void) {}\n}"] {
-        assert_eq!(declared(&format!("{broken}\nvoid b(void) {{\n}}"), Language::C), "a:Value b:Value", "{broken}");
+    for broken in [
+        "void a(void) {\n    if (1) {\n}",
+        "void a(int x {\n}",
+        "int a = 3",
+        "void a(void)",
+        "void a(void) {}\n}",
+    ] {
+        assert_eq!(
+            declared(&format!("{broken}\nvoid b(void) {{\n}}"), Language::C),
+            "a:Value b:Value",
+            "{broken}"
+        );
     }
 }
 
@@ -48,13 +60,23 @@ fn lookup_follows_aliases_and_directives() {
     let text = "namespace a::b { int x; inline namespace v { int y; } } namespace c = a::b; namespace d { using namespace c; } using d::y;";
     let (unit, _) = parse_str(text, Language::Cuda);
     let lookup = |namespace, name| unit.index.lookup(namespace, unit.names.get(name).unwrap());
-    let EntryKind::Namespace(d) = lookup(NamespaceId::GLOBAL, "d")[0].kind else { panic!("`d` is a namespace") };
-    assert_eq!([lookup(d, "x").len(), lookup(NamespaceId::GLOBAL, "x").len(), lookup(NamespaceId::GLOBAL, "y").len()], [1, 0, 1]);
+    let EntryKind::Namespace(d) = lookup(NamespaceId::GLOBAL, "d")[0].kind else {
+        panic!("`d` is a namespace")
+    };
+    assert_eq!(
+        [
+            lookup(d, "x").len(),
+            lookup(NamespaceId::GLOBAL, "x").len(),
+            lookup(NamespaceId::GLOBAL, "y").len()
+        ],
+        [1, 0, 1]
+    );
 }
 
 #[test]
 fn only_what_is_named_comes_from_the_library() {
-    let origins = |text| parse_str(text, Language::C).0.index.items().map(|(_, item)| item.origin).collect::<Vec<_>>();
+    let origins =
+        |text| parse_str(text, Language::C).0.index.items().map(|(_, item)| item.origin).collect::<Vec<_>>();
     assert_eq!(origins("#include <stdio.h>\n#include <math.h>\nint x;"), [Origin::Program]);
     assert_eq!(origins("size_t x;"), [Origin::BuiltIn, Origin::Program]);
     let (unit, _) = parse_str("int sin;", Language::C);

@@ -22,7 +22,16 @@ fn long_chains_are_not_nesting() {
 
 #[test]
 fn deep_nesting_is_one_error() {
-    let pairs = [("(", ")"), ("{", "}"), ("-~", ""), ("x ? 1 : ", ""), ("x = ", ""), ("f(", ")"), ("(int)", ""), ("while (x) ", "")];
+    let pairs = [
+        ("(", ")"),
+        ("{", "}"),
+        ("-~", ""),
+        ("x ? 1 : ", ""),
+        ("x = ", ""),
+        ("f(", ")"),
+        ("(int)", ""),
+        ("while (x) ", ""),
+    ];
     for (open, close) in pairs {
         let text = in_function(format!("{}x{};", open.repeat(3_000), close.repeat(3_000)));
         assert_eq!(mistakes(&text, Language::C), ["E0106"], "{open}");

@@ -35,8 +35,14 @@ fn stringizing_keeps_spelling() {
 
 #[test]
 fn pasting_handles_empty_operands() {
-    expands("#define p(a, b, c) [a ## b ## c]\np(1,2,3) p(,x,y) p(x,,y) p(x,y,) p(,,)", "[ 123 ] [ xy ] [ xy ] [ xy ] [ ]");
-    expands("#define p(a, b) a ## b\n#define xy 7\n#define x no\np(x, y) p(<, <=) p(1 2, e 3)", "7 <<= 1 2e 3");
+    expands(
+        "#define p(a, b, c) [a ## b ## c]\np(1,2,3) p(,x,y) p(x,,y) p(x,y,) p(,,)",
+        "[ 123 ] [ xy ] [ xy ] [ xy ] [ ]",
+    );
+    expands(
+        "#define p(a, b) a ## b\n#define xy 7\n#define x no\np(x, y) p(<, <=) p(1 2, e 3)",
+        "7 <<= 1 2e 3",
+    );
     expands("#define hashes # ## #\nhashes", "##");
 }
 
@@ -44,7 +50,10 @@ fn pasting_handles_empty_operands() {
 fn variadic_macros() {
     expands("#define f(a, ...) a(__VA_ARGS__)\nf(g) f(g, 1, (2, 3))", "g ( ) g ( 1 , ( 2 , 3 ) )");
     expands("#define f(a, rest...) g(a, ## rest)\nf(1) f(1, 2)", "g ( 1 ) g ( 1 , 2 )");
-    expands("#define none\n#define f(...) (0 __VA_OPT__(, (__VA_ARGS__)))\nf() f(none) f(1)", "( 0 ) ( 0 ) ( 0 , ( 1 ) )");
+    expands(
+        "#define none\n#define f(...) (0 __VA_OPT__(, (__VA_ARGS__)))\nf() f(none) f(1)",
+        "( 0 ) ( 0 ) ( 0 , ( 1 ) )",
+    );
 }
 
 #[test]
@@ -76,7 +85,10 @@ fn lines_are_spliced_anywhere() {
 
 #[test]
 fn computed_macros() {
-    expands("#define here __LINE__\n\nhere __FILE__\n#line 40 \"b.c\"\nhere __FILE__ __COUNTER__ __COUNTER__", r#"3 "input" 40 "b.c" 0 1"#);
+    expands(
+        "#define here __LINE__\n\nhere __FILE__\n#line 40 \"b.c\"\nhere __FILE__ __COUNTER__ __COUNTER__",
+        r#"3 "input" 40 "b.c" 0 1"#,
+    );
     expands("#define a 1\n#pragma push_macro(\"a\")\n#undef a\na\n#pragma pop_macro(\"a\")\na", "a 1");
     expands("#define n 4\n_Pragma(\"unroll n\") _Pragma(\"other\") x", "#pragma unroll 4 x");
 }
@@ -105,9 +117,12 @@ fn with_tree(text: &str) -> Unit {
     let (include_dirs, system_dirs) = (vec!["inc".into()], vec!["sys".into()]);
     let (defines, undefines) = (vec!["A".into(), "F(x)=x+1".into(), "B=2".into()], vec!["B".into()]);
     let options = Options { include_dirs, system_dirs, defines, undefines, ..Options::default() };
-    let mut files = |path: &Path| TREE.iter().find(|(name, _)| path == Path::new(name)).map(|(_, text)| text.as_bytes().to_vec());
+    let mut files = |path: &Path| {
+        TREE.iter().find(|(name, _)| path == Path::new(name)).map(|(_, text)| text.as_bytes().to_vec())
+    };
     let mut diagnostics = Vec::new();
-    let unit = parse(SourceMap::default(), "src/main.c", text.as_bytes(), &options, &mut files, &mut diagnostics);
+    let unit =
+        parse(SourceMap::default(), "src/main.c", text.as_bytes(), &options, &mut files, &mut diagnostics);
     assert_eq!(codes(&diagnostics), [""; 0]);
     unit
 }
@@ -115,9 +130,14 @@ fn with_tree(text: &str) -> Unit {
 #[test]
 fn headers_are_searched_in_order_and_read_once() {
     let includes = "#include \"near.h\"\n#include \"../src/near.h\"\n#define H <guarded.h>\n#include H\n#include H\n#include H\n";
-    let unit = with_tree(&format!("{includes}#undef G\n#include H\n#include <stdio.h>\n#include <absent.h>\nF(A) B"));
+    let unit = with_tree(&format!(
+        "{includes}#undef G\n#include H\n#include <stdio.h>\n#include <absent.h>\nF(A) B"
+    ));
     assert_eq!(squeezed(&unit.preprocessed()), "near guarded guarded wrapped ( - 1 ) 1 + 1 B");
-    assert_eq!(unit.files_read, ["src/main.c", "src/near.h", "inc/guarded.h", "inc/stdio.h"].map(PathBuf::from));
+    assert_eq!(
+        unit.files_read,
+        ["src/main.c", "src/near.h", "inc/guarded.h", "inc/stdio.h"].map(PathBuf::from)
+    );
     assert_eq!(unit.missing_headers[0].name, "absent.h");
 }
 

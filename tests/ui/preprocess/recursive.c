@@ -1,0 +1,1 @@
+#include "recursive.c" // error: limit of 200

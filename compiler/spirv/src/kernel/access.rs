@@ -29,7 +29,7 @@ struct Piece {
 
 impl Kernel<'_> {
     pub(super) fn load(&mut self, place: Place, access: Access) -> Regs {
-        let pieces = self.pieces(place, access);
+        let (place, pieces) = (self.show_alignment(place, access), self.pieces(place, access));
         let regs: Lanes =
             pieces.iter().map(|&piece| self.load_piece(place, piece, access.is_volatile)).collect();
         let scalar = pieces[0].ty.scalar;
@@ -41,7 +41,7 @@ impl Kernel<'_> {
     }
 
     pub(super) fn store(&mut self, place: Place, access: Access, value: &[Reg]) {
-        let pieces = self.pieces(place, access);
+        let (place, pieces) = (self.show_alignment(place, access), self.pieces(place, access));
         let scalar = pieces[0].ty.scalar;
         let regs: Lanes = if pieces[0].ty.is_vector() {
             self.code.reinterpret(value, access.ty.scalar, scalar).into_iter().collect()

@@ -32,6 +32,10 @@ impl Arguments {
         self.function += 1;
     }
 
+    pub fn member_count(&self) -> usize {
+        self.members.len()
+    }
+
     pub fn last_binding(&self) -> u32 {
         self.bound.len() as u32 - 1
     }

@@ -40,6 +40,7 @@ use crate::{Options, codes};
 
 /// SPIR-V's universal limits.
 const MAX_IDS: u32 = 4_194_303;
+const MAX_MEMBERS: usize = 16_383;
 const MAX_INSTRUCTION_WORDS: usize = 65_535;
 
 struct Kernel<'a> {
@@ -90,6 +91,9 @@ impl Kernel<'_> {
             self.code.op(Op::FunctionCall, Type::VOID, &[functions[0].0]);
             self.epilogue();
             functions.push((self.code.writer.id(), self.code.take_body()));
+        }
+        if self.arguments.member_count() > MAX_MEMBERS {
+            return Err(self.too_complex("has too many parameters"));
         }
         let interface = self.lay_out_arguments(&mut functions);
         let entry = functions[functions.len() - 1].0;

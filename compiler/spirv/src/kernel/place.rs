@@ -8,7 +8,7 @@ use super::Kernel;
 use super::offset::Offset;
 use crate::Bindings;
 use crate::code::{Reg, Regs, Variable, chunks};
-use crate::plan::{Memory, MemoryId, Pointee, Pointers, Storage, Supplier, narrow_features};
+use crate::plan::{Access, Memory, MemoryId, Pointee, Pointers, Storage, Supplier, narrow_features};
 use crate::writer::Id;
 
 /// A constant up to this size is added to an address apart from the index, without overflowing it.
@@ -213,12 +213,27 @@ impl Kernel<'_> {
         };
         let mut backing = self.buffer(role, memory.name.as_deref().unwrap_or(""), element);
         let Backing::Array(array) = &mut backing else { return backing };
-        if !memory.usage.is_written() {
+        // Two pointers may be into one buffer, and drivers move reads of a `NonWritable` one past any write.
+        let is_alone = match supplier {
+            Supplier::Parameter(index) => self.func.restricted.contains(&index),
+            Supplier::Global(_) => false,
+            Supplier::Constants => true,
+        };
+        let is_written = |memory: &Memory| memory.is_hosts() && memory.usage.is_written();
+        let may_change = if is_alone {
+            memory.usage.is_written()
+        } else {
+            self.plan.pointers.memories.iter().any(is_written)
+        };
+        if !may_change {
             self.code.writer.decorate(array.variable, Decoration::NonWritable, &[]);
         }
         if memory.is_hosts() {
-            // Two parameters may be given the same buffer.
-            self.code.writer.decorate(array.variable, Decoration::Aliased, &[]);
+            self.code.writer.decorate(
+                array.variable,
+                if is_alone { Decoration::Restrict } else { Decoration::Aliased },
+                &[],
+            );
             if self.plan.sharing.is_through_buffers && !self.has_memory_model() {
                 self.code.writer.decorate(array.variable, Decoration::Coherent, &[]);
             }
@@ -243,21 +258,40 @@ impl Kernel<'_> {
         Backing::Array(Array { variable, class: StorageClass::StorageBuffer, element, start: None })
     }
 
+    /// The same place, as a visible multiple of the alignment that an access of several elements has. A
+    /// driver that can see this joins them into one wide access.
+    pub(super) fn show_alignment(&mut self, place: Place, access: Access) -> Place {
+        let Backing::Array(array) = place.backing else { return place };
+        let align = access.align.min(access.ty.bytes()).min(Access::MAX_ALIGN).ilog2();
+        let is_visible =
+            array.start.is_none() && (place.offset.index.is_none() || place.offset.alignment() >= align);
+        if is_visible || align <= array.element.bytes().ilog2() {
+            return place;
+        }
+        let position = self.byte_position(array, place.offset);
+        let index = self.code.binary_with(Op::ShiftRightLogical, position, align.into());
+        Place {
+            backing: Backing::Array(Array { start: None, ..array }),
+            offset: Offset::scaled(index, align),
+        }
+    }
+
+    fn byte_position(&mut self, array: Array, offset: Offset) -> Reg {
+        let bytes = self.in_units(offset, 0);
+        array.start.map_or(bytes, |start| self.code.binary(Op::IAdd, bytes, start.bytes))
+    }
+
     /// The element that holds the `bytes` at an offset, which is a multiple of `bytes`.
     pub(super) fn array_cell(&mut self, array: Array, offset: Offset, bytes: u32) -> Cell {
         let (size, is_field) = (array.element.bytes(), bytes < array.element.bytes());
-        let after_start = |kernel: &mut Self, reg, start: Option<Reg>| {
-            start.map_or(reg, |start| kernel.code.binary(Op::IAdd, reg, start))
-        };
         let (index, field) = if !is_field && offset.alignment() >= size.ilog2() {
             let index = self.in_units(offset, size.ilog2());
-            (after_start(self, index, array.start.map(|start| start.elements)), None)
+            (array.start.map_or(index, |start| self.code.binary(Op::IAdd, index, start.elements)), None)
         } else if let (None, None) = (offset.index, array.start) {
             let position = offset.constant as u32;
             (self.code.word(position / size), is_field.then(|| self.code.word(position % size * 8)))
         } else {
-            let position = self.in_units(offset, 0);
-            let position = after_start(self, position, array.start.map(|start| start.bytes));
+            let position = self.byte_position(array, offset);
             let index = self.code.binary_with(Op::ShiftRightLogical, position, size.ilog2().into());
             (index, is_field.then(|| self.field_position(position, size)))
         };
@@ -284,7 +318,8 @@ impl Kernel<'_> {
         let (pointer_type, stride) =
             (self.code.writer.address_type(ty), ty.bytes().next_power_of_two().ilog2());
         let offset = self.with_safe_displacement(offset);
-        let pointer = if offset.alignment() >= stride {
+        // An index in bytes has no bit to spare for a displacement.
+        let pointer = if offset.alignment() >= stride && (stride > 0 || offset.shift == 0) {
             let mut pointer = self.code.untyped(Op::ConvertUToPtr, pointer_type, &[base.id]);
             let parts = [Offset { constant: 0, ..offset }, Offset::constant(offset.constant)];
             for part in parts.into_iter().filter(|part| part.index.is_some() || part.constant != 0) {

@@ -11,8 +11,7 @@ use kc_ir::{
 
 use super::{Access, Pointers};
 
-/// The widest access is 2^4 bytes, so no more alignment than that is worth keeping.
-const MAX_ALIGNMENT: u8 = 4;
+const MAX_ALIGNMENT: u8 = Access::MAX_ALIGN.ilog2() as u8;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Form {

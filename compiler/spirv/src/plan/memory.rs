@@ -38,16 +38,26 @@ pub(crate) struct Memory {
     pub bytes: u64,
     /// The contents of constants.
     pub contents: Vec<u8>,
+    pub holds_addresses: bool,
     pub usage: Usage,
 }
 
 impl Memory {
     pub fn new(storage: Storage, name: Option<Name>) -> Memory {
-        Memory { storage, name, bytes: 0, contents: Vec::new(), usage: Usage::default() }
+        Memory {
+            storage,
+            name,
+            bytes: 0,
+            contents: Vec::new(),
+            holds_addresses: false,
+            usage: Usage::default(),
+        }
     }
 
     /// Makes room for an object, and returns its offset.
     pub fn append(&mut self, bytes: u64, align: u32) -> u64 {
+        // CUDA programs read arrays of scalars as vectors, and count on their being aligned for it.
+        let align = if bytes >= Access::MAX_ALIGN.into() { align.max(Access::MAX_ALIGN) } else { align };
         let offset = self.bytes.checked_next_multiple_of(align.into()).unwrap_or(u64::MAX);
         self.bytes = offset.saturating_add(bytes);
         offset
@@ -167,6 +177,8 @@ pub(crate) struct Access {
 }
 
 impl Access {
+    /// The widest access that hardware makes at once, beyond which alignment gains nothing.
+    pub const MAX_ALIGN: u32 = 16;
     pub const WORD: Access = Access { ty: Type::I32, align: 4, is_volatile: false };
 
     /// The access that an instruction makes through its first operand.

@@ -1,5 +1,6 @@
 //! All that is decided about a kernel before any of it is written.
 
+mod classes;
 mod demand;
 mod expand;
 mod memory;
@@ -10,7 +11,7 @@ use std::borrow::Cow;
 
 use kc_diagnostics::Diagnostic;
 use kc_interface::Target;
-use kc_ir::{Block, Cfg, Effects, EntityRef, Function, Module};
+use kc_ir::{Block, Cfg, Effects, EntityRef, Function, FunctionKind, Module, Scalar, Type};
 use kc_structurize::{Exits, RegionTree};
 
 pub(crate) use self::demand::{Demands, Form, Term};
@@ -20,7 +21,7 @@ pub(crate) use self::memory::{
 };
 pub(crate) use self::pointers::{Pointee, Pointers};
 use self::sharing::Sharing;
-use crate::Options;
+use crate::{Options, codes};
 
 pub(crate) struct Plan<'m> {
     pub module: &'m Module,
@@ -39,6 +40,7 @@ impl<'m> Plan<'m> {
         target: &Target,
         options: &Options,
     ) -> Result<Self, Diagnostic> {
+        check_signature(func)?;
         let func = expand::expand(module, func, target)?;
         let cfg = Cfg::new(&*func);
         let pointers = Pointers::new(module, &func, &cfg, target, options)?;
@@ -46,6 +48,18 @@ impl<'m> Plan<'m> {
         let sharing = Sharing::new(&func, &cfg, &pointers);
         Ok(Plan { module, tree: structurize(&func), func, pointers, demands, sharing })
     }
+}
+
+fn check_signature(func: &Function) -> Result<(), Diagnostic> {
+    let is_passable = |ty: &Type| ty.bytes() <= 8 && !(ty.is_vector() && ty.scalar == Scalar::Bool);
+    let problem = match func.params.iter().find(|ty| !is_passable(ty)) {
+        _ if func.kind != FunctionKind::Grid || !func.is_defined() => {
+            "is not a grid function with a body".to_owned()
+        }
+        Some(ty) => format!("takes a parameter of type `{ty}`, which must be spread into scalars"),
+        None => return Ok(()),
+    };
+    Err(Diagnostic::error(codes::NOT_IN_KERNEL, func.span, format!("the kernel `{}` {problem}", func.name)))
 }
 
 pub(crate) fn structurize(func: &Function) -> RegionTree {

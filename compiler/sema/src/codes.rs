@@ -119,8 +119,8 @@ kc_diagnostics::codes! {
          changes meaning.\n\n\
          It is an error only in code that an entry reaches, so `--entry` can leave it out.";
     UNSUPPORTED_CUDA = "E0261", "unsupported CUDA feature",
-        "kc does not compile textures and surfaces, tensor cores, inline PTX, kernels that launch kernels, or \
-         barriers across a whole grid.\n\n\
+        "kc does not compile textures and surfaces, tensor cores, inline PTX, kernels that launch kernels, \
+         barriers across a whole grid, cycle counters, or the device functions of NVIDIA's libraries.\n\n\
          It is an error only in code that an entry reaches, so `--entry` can choose the file's other kernels.";
     LIMIT = "E0262", "past a limit of the compiler",
         "Templates and `constexpr` calls nest at most 256 deep, a file has at most 50,000 template instances and \

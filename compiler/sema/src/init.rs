@@ -113,7 +113,7 @@ impl Checker<'_> {
                 }
                 with_stack(|| self.initialize_from(place, arguments, steps));
             }
-            (_, Type::Array(..)) => drop(self.initialize_array(place, source, steps)),
+            (_, Type::Array(..)) => _ = self.initialize_array(place, source, steps),
             (_, Type::Record(_)) if self.is_cxx => self.construct(place, vec![source], false, steps),
             _ => {
                 let value = self.coerce(source, ty, span);

@@ -179,7 +179,7 @@ impl Checker<'_> {
     pub fn report_wrong_kind(&mut self, entity: Entity, ident: Ident, wanted: &str) {
         let kind = match entity {
             Entity::Error | Entity::Type(TypeId::ERROR) => return,
-            Entity::Local(..) | Entity::Global(_) | Entity::Deferred(_) => "a variable",
+            Entity::Local(..) | Entity::Global(_) | Entity::Part(_) | Entity::Deferred(_) => "a variable",
             Entity::Constant(_) => "a constant",
             Entity::Field(..) => "a member",
             Entity::Functions(_) => "a function",
@@ -196,6 +196,7 @@ impl Checker<'_> {
     pub fn define(&mut self, ident: Ident, space: Space, entity: Entity) {
         if let Some((earlier, span)) = self.scopes.bind(self.context.scope, ident, space, entity)
             && earlier != entity
+            && ident.name != Symbol::EMPTY
             && earlier != Entity::Error
         {
             self.report_redefinition(ident, span);

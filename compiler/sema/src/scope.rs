@@ -20,6 +20,8 @@ ids! {
     ScopeId;
     /// The elements of a parameter pack.
     PackId;
+    /// A name for a part of a variable.
+    PartId;
 }
 
 /// What a name stands for.
@@ -32,6 +34,8 @@ pub(crate) enum Entity {
     Constant(ExprId),
     /// The field with this index, or a member of that field if it is anonymous.
     Field(RecordId, u32),
+    /// A structured binding, or a member of an anonymous union in a block.
+    Part(PartId),
     Functions(OverloadsId),
     Type(TypeId),
     Template(TemplateId),
@@ -90,6 +94,8 @@ pub(crate) struct Scopes {
     /// The types that `struct`, `union` and `enum` specifiers have defined, by their position.
     pub tags: FxHashMap<(ScopeId, Tag), TypeId>,
     pub packs: PrimaryMap<PackId, Vec<Entity>>,
+    /// Each is a variable, and the index of a field or an element of it.
+    pub parts: PrimaryMap<PartId, (Entity, u32)>,
 }
 
 /// A `struct`, `union` or `enum` specifier.
@@ -113,6 +119,7 @@ impl Scopes {
             records: FxHashMap::default(),
             tags: FxHashMap::default(),
             packs: PrimaryMap::new(),
+            parts: PrimaryMap::new(),
         };
         scopes.open_item(NamespaceId::GLOBAL, None);
         scopes

@@ -13,9 +13,13 @@ const CUDA_FEATURES: &[(&str, &[&str])] = &[
     ("tensor cores", &["nvcuda", "wmma"]),
     (
         "calls of the CUDA runtime from a kernel (dynamic parallelism)",
-        &["cudaStream", "cudaDeviceSynchronize", "cudaGetLastError", "cudaPeekAtLastError", "cudaGraph"],
+        &["cudaStream", "cudaDeviceSynchronize", "cudaGetLastError", "cudaPeekAtLastError", "cudaGraph", "cudaMalloc", "cudaFree", "cudaMemcpy"],
     ),
     ("barriers across a whole grid", &["__kc_grid_barrier"]),
+    ("cycle counters", &["__kc_cycle_counter"]),
+    ("cuRAND's generators", &["curand"]),
+    ("tiles of more than a warp", &["block_tile_memory"]),
+    ("pipelines that threads share", &["pipeline_shared_state", "pipeline_role"]),
 ];
 
 impl Checker<'_> {

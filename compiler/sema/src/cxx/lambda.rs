@@ -7,7 +7,7 @@ use kc_syntax::ast::{self, CaptureMode, Ident, Specifiers};
 
 use super::overload::overloads;
 use crate::checker::Checker;
-use crate::decl::Declaration;
+use crate::decl::{Declaration, implied_declarator};
 use crate::decl::function::Candidate;
 use crate::expr::Operand;
 use crate::init::Source;
@@ -55,9 +55,7 @@ impl Checker<'_> {
         }
 
         let ident = Ident { name: self.operator_name("()"), span };
-        let (init, attributes) = (ast::Initializer::None, ast::List::EMPTY);
-        let declarator =
-            ast::Declarator { name: None, bindings: ast::List::EMPTY, ty: lambda.ty, init, bit_width: None, attributes, span };
+        let declarator = implied_declarator(lambda.ty, span);
         let specifiers = Specifiers::DEVICE | Specifiers::CONSTEXPR;
         self.declare_function(scope, Declaration { scope, ident, specifiers, declarator, template: None });
         let set = overloads(self.find_in(scope, ident.name, Space::Ordinary));

@@ -237,10 +237,10 @@ impl Checker<'_> {
         let mut functions: Vec<_> = candidates.into_iter().filter_map(instance).collect();
         if functions.len() > 1 {
             // A template that is declared and later defined gives the same function twice.
-            functions.dedup_by_key(|&mut function| {
-                (self.program.functions[function].ty, self.functions.info[function].instance.is_some())
-            });
-            functions.retain(|&function| self.functions.info[function].failure.is_none());
+            let is_instance = |function| self.functions.info[function].instance.is_some();
+            functions.dedup_by(|&mut a, &mut b| is_instance(a) && is_instance(b) && self.signature(a) == self.signature(b));
+            let is_sound = |&function: &FunctionId| self.functions.info[function].failure.is_none();
+            if functions.iter().any(is_sound) { functions.retain(is_sound); }
         }
         functions
     }

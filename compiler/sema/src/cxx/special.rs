@@ -106,7 +106,7 @@ impl Checker<'_> {
     /// Whether a braced list fills a type part by part.
     pub fn is_plain_aggregate(&mut self, ty: TypeId) -> bool {
         match self.types().record(ty) {
-            Some(record) if self.is_cxx => self.constructors(record).is_empty(),
+            Some(record) if self.is_cxx => self.constructors(record).is_empty() && self.classes[record].inherits_from.is_none(),
             _ => self.types().is_aggregate(ty),
         }
     }
@@ -157,9 +157,19 @@ impl Checker<'_> {
                 self.construct(place, vec![Source::Operand(converted)], false, steps);
             }
             (Resolution::Ambiguous(a, b), _) => self.report_ambiguity(&call, [a, b]),
+            _ if let Some(base) = self.classes[record].inherits_from => {
+                for (index, field) in (0..).zip(self.types()[record].fields.clone()) {
+                    if field.name.is_none() && field.ty == base {
+                        let part = self.field(place, field, span);
+                        self.construct(part, std::mem::take(&mut call.arguments), is_direct, steps);
+                    } else {
+                        self.default_parts(place, index..index + 1, steps);
+                    }
+                }
+            }
             (_, &[list @ Source::List(_)]) if candidates.is_empty() => self.initialize(place, list, steps),
             (_, &[Source::Operand(only)]) if !is_direct || candidates.is_empty() => {
-                drop(self.report_mismatch(only, ty))
+                self.report_mismatch(only, ty);
             }
             (Resolution::NoMatch, _) => self.report_no_match(&candidates, &call),
         }
@@ -328,7 +338,7 @@ impl Checker<'_> {
 
     fn has_own_default(&mut self, ty: TypeId) -> bool {
         self.types().record(ty).is_some_and(|record| {
-            !self.is_plain_aggregate(ty) && !self.classes[record].has_defaulted_constructor
+            !self.constructors(record).is_empty() && !self.classes[record].has_defaulted_constructor
         })
     }
 

@@ -1,6 +1,7 @@
 //! Declarations inside functions, which are checked where they stand.
 
-use kc_syntax::ast::{self, DeclKind, Specifiers, TypeKind};
+use kc_syntax::Symbol;
+use kc_syntax::ast::{self, DeclKind, Specifiers};
 
 use super::Declaration;
 use crate::checker::Checker;
@@ -16,11 +17,10 @@ impl Checker<'_> {
         match self.node(decl).kind {
             DeclKind::Simple { specifiers, base, declarators } => {
                 self.declare_tag(base, specifiers, declarators);
-                if let (true, TypeKind::Record(record)) =
-                    (self.is_cxx && declarators.is_empty(), self.node(base).kind)
-                    && self.node(record).name.is_none()
-                {
-                    self.unsupported(self.node(record).span, "an anonymous union that is not a member");
+                if let Some(declarator) = self.anonymous_member(decl).filter(|_| self.is_cxx) {
+                    let (scope, ident) = (self.context.scope, ast::Ident { name: Symbol::EMPTY, span: declarator.span });
+                    self.local_name(Declaration { scope, ident, specifiers, declarator, template: None }, out);
+                    self.expose_members(base);
                 }
                 for declarator in self.nodes(declarators) {
                     let Some(path) = declarator.name else { continue };
@@ -69,6 +69,20 @@ impl Checker<'_> {
             let align = self.attributes(declarator.attributes).align;
             let local = self.local_variable(ident, ty, source, out);
             self.program.locals[local].align = self.program.locals[local].align.max(align);
+        }
+    }
+
+    /// Makes a name in the present scope for each member of the anonymous union just declared.
+    fn expose_members(&mut self, union: ast::TypeId) {
+        let ty = self.resolve_type(union);
+        let whole = self.find_in(self.context.scope, Symbol::EMPTY, Space::Ordinary);
+        let members = self.types().record(ty).and_then(|record| self.classes[record].scope);
+        let Some((whole, members)) = whole.zip(members) else { return };
+        for name in self.scopes[members].names.clone() {
+            if let Some((Entity::Field(_, index), span)) = self.scopes.get(members, name, Space::Ordinary) {
+                let part = self.scopes.parts.push((whole, index));
+                self.define(ast::Ident { name, span }, Space::Ordinary, Entity::Part(part));
+            }
         }
     }
 

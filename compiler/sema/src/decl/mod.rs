@@ -8,7 +8,7 @@ pub(crate) mod record;
 pub(crate) mod resolve;
 pub(crate) mod variable;
 
-use kc_diagnostics::Diagnostic;
+use kc_diagnostics::{Diagnostic, Span};
 use kc_syntax::ast::{self, DeclKind, Ident, Specifiers, TypeKind};
 use kc_syntax::{EntryKind, ItemId, Symbol};
 
@@ -40,6 +40,12 @@ impl Declaration {
     pub fn has_initializer(&self) -> bool {
         !matches!(self.declarator.init, ast::Initializer::None)
     }
+}
+
+/// The declarator of something that the source does not name.
+pub(crate) fn implied_declarator(ty: ast::TypeId, span: Span) -> ast::Declarator {
+    let (init, attributes) = (ast::Initializer::None, ast::List::EMPTY);
+    ast::Declarator { name: None, ty, init, bit_width: None, attributes, span }
 }
 
 impl Checker<'_> {
@@ -158,11 +164,17 @@ impl Checker<'_> {
             DeclKind::UsingNamespace(path) => (path, None),
             _ => return,
         };
+        if let (Some(class), [.., base, member]) = (self.enclosing_class(self.context.scope), &self.nodes(path.segments)[..])
+            && [base.ident.name, Symbol::CONSTRUCTOR].contains(&member.ident.name)
+            && let Some(Qualifier::Type(base)) = self.qualifier(path)
+        {
+            return self.classes[class].inherits_from = Some(base.unqualified());
+        }
         // What cannot be found is an error only if it is used.
         let Some(entity) = self.quietly(|this| Some(this.lookup_path(path))) else { return };
         match (alias, entity) {
             (Some(ident), Entity::Functions(set)) => self.import_overloads(ident, set),
-            (Some(ident), _) => drop(self.scopes.bind(self.context.scope, ident, Space::Ordinary, entity)),
+            (Some(ident), _) => _ = self.scopes.bind(self.context.scope, ident, Space::Ordinary, entity),
             (None, Entity::Namespace(namespace)) => self.scopes.add_using(self.context.scope, namespace),
             (None, _) => self.report_wrong_kind(entity, self.last_segment(path).ident, "a namespace"),
         }

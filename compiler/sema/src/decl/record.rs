@@ -35,6 +35,8 @@ pub(crate) struct Class {
     pub defaults: Vec<Option<ast::ExprId>>,
     /// The bytes that it takes as a base class.
     base_size: u64,
+    /// The base whose constructors it inherits, by `using`.
+    pub inherits_from: Option<TypeId>,
     /// Whether it says `T() = default`.
     pub has_defaulted_constructor: bool,
     pub traits: Option<Traits>,
@@ -77,6 +79,7 @@ impl Checker<'_> {
             base_count: 0,
             defaults: Vec::new(),
             base_size: 0,
+            inherits_from: None,
             has_defaulted_constructor: false,
             traits: None,
             is_started: false,
@@ -154,10 +157,10 @@ impl Checker<'_> {
             self.classes[record].definition = Some((id, scope));
             match (self.scopes[self.context.scope].kind, self.scopes[scope].item) {
                 (ScopeKind::Namespace(_), Some(item)) => {
-                    drop(self.scopes.records.entry(item).or_insert(record))
+                    self.scopes.records.entry(item).or_insert(record);
                 }
                 (ScopeKind::Class(_), _) => {}
-                _ => drop(self.open_class(record, node.span)),
+                _ => _ = self.open_class(record, node.span),
             }
         }
         ty
@@ -205,12 +208,12 @@ impl Checker<'_> {
         }
         let (definition, span) = (class.definition, class.ident.map_or(Span::NONE, |ident| ident.span));
         let (_, failure) = self.attempt(|this| match definition {
-            Some((id, scope)) => this.define_class(record, id, scope),
-            None => drop(this.nested(span, |this| {
+            Some((id, scope)) => Some(this.define_class(record, id, scope)),
+            None => this.nested(span, |this| {
                 if let Some((id, scope)) = this.instance_definition(record) {
                     this.define_class(record, id, scope);
                 }
-            })),
+            }),
         });
         self.classes[record].failure = failure;
     }
@@ -281,16 +284,7 @@ impl Checker<'_> {
             return self.declare(member, None);
         }
         self.declare_tag(base, specifiers, declarators);
-        if declarators.is_empty()
-            && let TypeKind::Record(inner) = self.node(base).kind
-            && self.node(inner).name.is_none()
-        {
-            let (init, attributes) = (ast::Initializer::None, ast::List::EMPTY);
-            self.add_field(
-                builder,
-                ast::Declarator { name: None, bindings: ast::List::EMPTY, ty: base, init, bit_width: None, attributes, span },
-            );
-        }
+        self.anonymous_member(member).into_iter().for_each(|anonymous| self.add_field(builder, anonymous));
         for declarator in self.nodes(declarators) {
             match (declarator.name, self.node(declarator.ty).kind) {
                 (Some(path), TypeKind::Function { .. }) if self.is_cxx => {
@@ -303,6 +297,13 @@ impl Checker<'_> {
                 _ => self.add_field(builder, declarator),
             }
         }
+    }
+
+    /// The declarator that `struct { … };` or `union { … };` implies.
+    pub fn anonymous_member(&self, decl: ast::DeclId) -> Option<ast::Declarator> {
+        let ast::Decl { kind: DeclKind::Simple { base, declarators, .. }, span } = self.node(decl) else { return None };
+        let TypeKind::Record(record) = self.node(base).kind else { return None };
+        (declarators.is_empty() && self.node(record).name.is_none()).then(|| super::implied_declarator(base, span))
     }
 
     fn add_field(&mut self, builder: &mut Builder, declarator: ast::Declarator) {

@@ -165,6 +165,17 @@ impl Checker<'_> {
                 let value = self.respan(value, span);
                 self.rvalue(value)
             }
+            Entity::Part(part) => {
+                let (whole, index) = self.scopes.parts[part];
+                let whole = self.named(whole, ident);
+                match self.types().record(whole.ty) {
+                    Some(record) => self.member(whole, Entity::Field(record, index), ident, span),
+                    None => {
+                        let element = self.nth_part(whole.expr, index.into(), span);
+                        self.lvalue(element)
+                    }
+                }
+            }
             Entity::Field(record, _) => {
                 let object = self.implicit_object(record, ident);
                 self.member(object, entity, ident, span)

@@ -12,6 +12,9 @@ void __threadfence_block() asm("__kc_fence_group");
 void __threadfence() asm("__kc_fence_device");
 void __threadfence_system() asm("__kc_fence_device");
 void __nanosleep(unsigned) {}
+typedef long clock_t;
+long clock() { return __kc_cycle_counter(); }
+long long clock64() { return __kc_cycle_counter(); }
 void __trap() { __kc_assert(false, "__trap()"); }
 unsigned __kc_rank() { return (__kc_thread_index_2() * __kc_group_size_1() + __kc_thread_index_1()) * __kc_group_size_0() + __kc_thread_index_0(); }
 unsigned __kc_threads() { return __kc_group_size_0() * __kc_group_size_1() * __kc_group_size_2(); }

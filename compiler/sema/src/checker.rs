@@ -1,5 +1,6 @@
 //! The state that all checking shares. Each other module adds the methods for its part of the language.
 
+use std::cell::Cell;
 use std::ops::Index;
 
 use cranelift_entity::PrimaryMap;
@@ -72,7 +73,12 @@ impl Context {
 /// Runs `work` with enough stack. The parser bounds nesting, but not chains of declarations that each
 /// need the next.
 pub(crate) fn with_stack<T>(work: impl FnOnce() -> T) -> T {
-    stacker::maybe_grow(256 << 10, 4 << 20, work)
+    thread_local!(static DEPTH: Cell<u32> = const { Cell::new(0) });
+    let depth = DEPTH.replace(DEPTH.get() + 1);
+    // Finding the end of a main thread's stack takes longer than checking a small kernel, so wait until it matters.
+    let result = if depth < 24 { work() } else { stacker::maybe_grow(256 << 10, 4 << 20, work) };
+    DEPTH.set(depth);
+    result
 }
 
 impl<'a> Checker<'a> {
@@ -181,10 +187,10 @@ impl<'a> Checker<'a> {
         Some(result)
     }
 
-    /// Reports a runaway template. That is never a mere substitution failure, and it ends all instantiation.
+    /// Reports a runaway template. That is never a mere substitution failure, and it ends all instantiation
+    /// and all reporting.
     pub fn exceed(&mut self, span: Span, message: String) {
-        if !std::mem::replace(&mut self.templates.is_exhausted, true) {
-            self.definitely(|this| this.error(codes::LIMIT, span, message));
-        }
+        self.definitely(|this| this.error(codes::LIMIT, span, message));
+        self.templates.is_exhausted = true;
     }
 }

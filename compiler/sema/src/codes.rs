@@ -124,7 +124,7 @@ kc_diagnostics::codes! {
          It is an error only in code that an entry reaches, so `--entry` can choose the file's other kernels.";
     LIMIT = "E0262", "past a limit of the compiler",
         "Templates and `constexpr` calls nest at most 256 deep, a file has at most 50,000 template instances and \
-         10 million statements of constant evaluation, a type takes less than 2^47 bytes, an initial value at \
+         5 million statements of constant evaluation, a type takes less than 2^47 bytes, an initial value at \
          most 256 MiB, and a `...` range at most 2^20 values.\n\n\
          The usual cause is a recursion or a loop that never ends.";
 }

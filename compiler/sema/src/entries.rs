@@ -31,7 +31,7 @@ impl Checker<'_> {
                 None => self.nameless_item(id, &item, options.entries.is_empty()),
             }
         }
-        while let Some(function) = self.functions.queue.pop_front() {
+        while let Some(function) = self.functions.queue.pop_front().filter(|_| !self.templates.is_exhausted) {
             self.check_body(function, Span::NONE);
         }
         self.program.exported_globals.sort();

@@ -5,7 +5,7 @@ pub const DEPTH: u32 = 256;
 /// How many template instances a file may have.
 pub const INSTANCES: usize = 50_000;
 /// How many statements constant evaluation may run for one file.
-pub const STEPS: u64 = 10_000_000;
+pub const STEPS: u64 = 5_000_000;
 /// The size in bytes that every type stays below.
 pub const TYPE_BYTES: u64 = 1 << 47;
 /// How far into a static object its initialiser may write, in bytes.

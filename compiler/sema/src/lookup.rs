@@ -2,7 +2,7 @@
 
 use kc_diagnostics::{Diagnostic, Span, closest};
 use kc_syntax::ast::{self, Ident};
-use kc_syntax::{Entry, EntryKind, NamespaceId, Origin, Symbol};
+use kc_syntax::{Entry, EntryKind, ItemFlags, NamespaceId, Origin, Symbol};
 use smallvec::SmallVec;
 
 use crate::checker::Checker;
@@ -26,6 +26,9 @@ impl Checker<'_> {
                 ScopeKind::Namespace(namespace) => {
                     let mut entries = self.unit.index.lookup(namespace, name);
                     usings.iter().for_each(|&used| entries.extend(self.unit.index.lookup_in(used, name)));
+                    if space == Space::Ordinary && self.is_declared_later(&entries, scope) {
+                        return None;
+                    }
                     // A tag that is first named inside another declaration is in no index.
                     return self
                         .find_among(&entries, name, space)
@@ -40,6 +43,15 @@ impl Checker<'_> {
             usings.extend_from_slice(&self.scopes[scope].usings);
             scope = self.scopes[scope].parent?;
         }
+    }
+
+    /// Whether the code in `scope` of a C file comes before all the declarations of a variable, a type or an
+    /// enumerator. A function may be called before it is declared, as older compilers let it be.
+    fn is_declared_later(&self, entries: &[Entry], scope: ScopeId) -> bool {
+        let is_later = |entry: &Entry| {
+            self.scopes[scope].item.is_some_and(|here| entry.item > here) && !self.unit.index.item(entry.item).flags.contains(ItemFlags::BODY)
+        };
+        !self.is_cxx && !entries.is_empty() && entries.iter().all(is_later) && !self.is_built_in(scope)
     }
 
     /// What one scope binds a name to. In C++ a tag is also an ordinary name, unless that is taken.
@@ -194,7 +206,13 @@ impl Checker<'_> {
 
     /// Binds a name in the present scope, where it must be new.
     pub fn define(&mut self, ident: Ident, space: Space, entity: Entity) {
-        if let Some((earlier, span)) = self.scopes.bind(self.context.scope, ident, space, entity)
+        let scope = self.context.scope;
+        // A function's parameters and its outermost block count as one scope.
+        let parameters = self.scopes[scope].parent.filter(|&parent| {
+            self.scopes[parent].kind == ScopeKind::Prototype && self.scopes[scope].kind == ScopeKind::Block
+        });
+        let earlier = self.scopes.bind(scope, ident, space, entity);
+        if let Some((earlier, span)) = earlier.or_else(|| self.scopes.get(parameters?, ident.name, space))
             && earlier != entity
             && ident.name != Symbol::EMPTY
             && earlier != Entity::Error
@@ -245,6 +263,11 @@ impl Checker<'_> {
         {
             return error
                 .with_help(format!("`{name}` is a tag: write `struct`, `union` or `enum` before it"));
+        }
+        if let (None, Some(entry)) = (qualifier, self.unit.index.entries(NamespaceId::GLOBAL, ident.name).first())
+            && entry.kind != EntryKind::TagDeclaration && !self.is_cxx
+        {
+            return error.with_label(self.unit.index.item(entry.item).span, "it is declared only here, further down");
         }
         match (closest(name, visible()), qualifier, &self.unit.missing_headers[..]) {
             (Some(similar), ..) => error.with_help(format!("did you mean `{similar}`?")),

@@ -24,7 +24,8 @@ pub(crate) struct Frame {
     result: ast::TypeId,
     /// In a lambda: its class, and the pointer to its object.
     pub closure: Option<(RecordId, ExprId)>,
-    has_exit: bool,
+    /// Whether control may do other than fall off the end: by `return`, an endless loop or a call like `abort`.
+    pub has_exit: bool,
     label_count: u32,
     labels: FxHashMap<Symbol, NamedLabel>,
     /// Each `goto`, with the innermost guard around it.
@@ -77,11 +78,6 @@ impl Frame {
             guards: Vec::new(),
             guard: None,
         }
-    }
-
-    /// Whether the body has neither a `return` nor a loop that might go on for ever.
-    pub fn never_returns(&self) -> bool {
-        !self.has_exit
     }
 
     fn new_label(&mut self) -> LabelId {

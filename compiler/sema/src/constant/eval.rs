@@ -343,13 +343,11 @@ impl<'a, 'u> Evaluator<'a, 'u> {
         result: Repr,
         span: Span,
     ) -> Outcome<Value> {
-        let float = |value: &Value| if let Value::Number(Number::Float(x)) = *value { Some(x) } else { None };
-        let floats: Option<Vec<f64>> = values.iter().map(float).collect();
+        let number = |value: &Value| if let Value::Number(number) = *value { Some(number) } else { None };
+        let numbers: Option<Vec<Number>> = values.iter().map(number).collect();
         let name = self.checker.text(self.checker.program.functions[function].link_name);
-        match (floats.and_then(|floats| fold::math(name, &floats)), result) {
-            (Some(value), Repr::Float(kind)) => Ok(Value::Number(Number::Float(kind.round(value)))),
-            _ => Err(Stop::NotConstant(span, "calls a function that runs only with the program")),
-        }
+        let result = numbers.and_then(|numbers| fold::library(name, &numbers, result));
+        result.map(Value::Number).ok_or(Stop::NotConstant(span, "calls a function that runs only with the program"))
     }
 
     fn run(&mut self, id: StmtId) -> Outcome<Flow> {

@@ -108,9 +108,21 @@ pub(crate) fn compare(op: CompareOp, a: Number, b: Number, is_signed: bool) -> b
     }
 }
 
-/// A function of C's math library, by any of its names. GCC and nvcc accept these in constants.
-pub(crate) fn math(name: &str, arguments: &[f64]) -> Option<f64> {
+/// A function of the library, by any of its names. GCC and nvcc accept these in constants.
+pub(crate) fn library(name: &str, arguments: &[Number], result: Repr) -> Option<Number> {
     let name = name.trim_start_matches("__builtin_").trim_start_matches("__kc_");
+    match (result, arguments) {
+        (Repr::Float(kind), &[Number::Float(x)]) => math(name, &[x]).map(|y| Number::Float(kind.round(y))),
+        (Repr::Float(kind), &[Number::Float(x), Number::Float(y)]) => math(name, &[x, y]).map(|z| Number::Float(kind.round(z))),
+        (Repr::Int(kind), &[Number::Int(x)]) if matches!(name, "abs" | "labs" | "llabs") => Some(Number::Int(kind.wrap((x as i64).unsigned_abs()))),
+        (Repr::Int(kind), &[a, b]) if matches!(name, "smin" | "umin" | "smax" | "umax") => {
+            Some(if compare(CompareOp::Less, a, b, kind.is_signed()) == name.ends_with("min") { a } else { b })
+        }
+        _ => None,
+    }
+}
+
+fn math(name: &str, arguments: &[f64]) -> Option<f64> {
     let apply = |name: &str| {
         Some(match (name, arguments) {
             ("fabs", &[x]) => x.abs(),

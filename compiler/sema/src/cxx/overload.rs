@@ -385,9 +385,6 @@ impl Checker<'_> {
         {
             return failures.iter().for_each(|&failure| self.replay(Some(failure)));
         }
-        if self.templates.is_exhausted {
-            return;
-        }
         let message = format!(
             "no function matches the call `{}`",
             self.describe(call, self.text(call.segment.ident.name))

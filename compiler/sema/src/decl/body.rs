@@ -17,7 +17,7 @@ impl Checker<'_> {
         self.replay(self.functions.info[function].failure);
         if self.functions.info[function].deduces_result {
             self.check_body(function, span);
-            if self.functions.info[function].deduces_result && !self.templates.is_exhausted {
+            if self.functions.info[function].deduces_result {
                 let name = &self.program.functions[function].name;
                 self.error(
                     codes::CIRCULAR,
@@ -120,7 +120,7 @@ impl Checker<'_> {
         if !self.is_cxx && result_type == TypeId::INT && self.text(definition.ident.name) == "main" {
             let zero = self.int(0, TypeId::INT, span);
             stmts.push(self.stmt(Stmt::Return(Some(zero), span)));
-        } else if !result_type.is_void() && !source.has_errors && self.frame().never_returns() {
+        } else if !result_type.is_void() && !source.has_errors && !self.frame().has_exit {
             let message = format!(
                 "`{}` never returns its `{}`",
                 self.program.functions[function].name,

@@ -190,7 +190,7 @@ impl Checker<'_> {
         self.complete_class(record);
         let Class { scope, failure, ident, .. } = self.classes[record];
         self.replay(failure);
-        if scope.is_none() && failure.is_none() && !self.templates.is_exhausted {
+        if scope.is_none() && failure.is_none() {
             let message = format!("`{}` is declared but never defined", self.types()[record].name);
             let error = Diagnostic::error(codes::INCOMPLETE_TYPE, span, message);
             self.report(error.with_label(ident.map_or(span, |ident| ident.span), "declared here"));

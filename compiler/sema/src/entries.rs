@@ -5,6 +5,7 @@ use kc_syntax::ast::{self, DeclKind, Ident, Segment, Specifiers};
 use kc_syntax::{Item, ItemFlags, ItemId, Origin};
 
 use crate::checker::Checker;
+use crate::cxx::overload::overloads;
 use crate::decl::function::Candidate;
 use crate::scope::{Entity, Space};
 use crate::{FunctionId, Options, Storage, codes};
@@ -114,34 +115,25 @@ impl Checker<'_> {
 
     /// The functions that an entry's text could mean. One in a namespace need not be qualified.
     fn entry_functions(&mut self, text: &str, items: &[(ItemId, Item)]) -> Option<Vec<FunctionId>> {
-        let segment = match self.unit.names.get(text) {
-            Some(name) => Segment { ident: Ident { name, span: Span::NONE }, args: None },
-            None => {
-                let expr = self.parse(|unit, diagnostics| unit.parse_expression(text, diagnostics));
+        let name = self.unit.names.get(text.split('<').next()?.trim());
+        let is_named = |item: &&Item| item.flags.contains(ItemFlags::BODY) && item.ident.map(|ident| ident.name) == name;
+        let definitions = items.iter().map(|(_, item)| item).filter(is_named);
+        let home = definitions.min_by_key(|item| !item.flags.contains(ItemFlags::KERNEL)).map(|item| item.namespace);
+        let (entity, segment) = match (name, home) {
+            (Some(name), Some(home)) if !text.contains('<') => {
+                let segment = Segment { ident: Ident { name, span: Span::NONE }, args: None };
+                (self.find_in_namespace(home, name, Space::Ordinary)?, segment)
+            }
+            _ => {
+                let outwards = std::iter::successors(home, |&inner| self.unit.index.namespace(inner).parent);
+                let qualify = |text, namespace| format!("{}::{text}", self.text(self.unit.index.namespace(namespace).name));
+                let text = outwards.fold(text.to_owned(), qualify);
+                let expr = self.parse(|unit, diagnostics| unit.parse_expression(&text, diagnostics));
                 let ast::ExprKind::Path(path) = self.node(expr).kind else { return None };
-                if path.segments.len() > 1 {
-                    let Entity::Functions(set) = self.lookup_path(path) else { return None };
-                    return Some(self.named_functions(set, self.last_segment(path), None));
-                }
-                self.last_segment(path)
+                (self.lookup_path(path), self.last_segment(path))
             }
         };
-        let is_named = |item: &Item| {
-            item.flags.contains(ItemFlags::BODY)
-                && item.ident.is_some_and(|ident| ident.name == segment.ident.name)
-        };
-        let namespace = items
-            .iter()
-            .map(|(_, item)| item)
-            .filter(|item| is_named(item))
-            .min_by_key(|item| !item.flags.contains(ItemFlags::KERNEL))?
-            .namespace;
-        let Entity::Functions(set) =
-            self.find_in_namespace(namespace, segment.ident.name, Space::Ordinary)?
-        else {
-            return None;
-        };
-        Some(self.named_functions(set, segment, None))
+        overloads(Some(entity)).map(|set| self.named_functions(set, segment, None))
     }
 
     /// Defines the variables of one declaration that other files may use.

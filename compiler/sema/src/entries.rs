@@ -116,9 +116,11 @@ impl Checker<'_> {
     /// The functions that an entry's text could mean. One in a namespace need not be qualified.
     fn entry_functions(&mut self, text: &str, items: &[(ItemId, Item)]) -> Option<Vec<FunctionId>> {
         let name = self.unit.names.get(text.split('<').next()?.trim());
-        let is_named = |item: &&Item| item.flags.contains(ItemFlags::BODY) && item.ident.map(|ident| ident.name) == name;
+        let is_named =
+            |item: &&Item| item.flags.contains(ItemFlags::BODY) && item.ident.map(|ident| ident.name) == name;
         let definitions = items.iter().map(|(_, item)| item).filter(is_named);
-        let home = definitions.min_by_key(|item| !item.flags.contains(ItemFlags::KERNEL)).map(|item| item.namespace);
+        let home =
+            definitions.min_by_key(|item| !item.flags.contains(ItemFlags::KERNEL)).map(|item| item.namespace);
         let (entity, segment) = match (name, home) {
             (Some(name), Some(home)) if !text.contains('<') => {
                 let segment = Segment { ident: Ident { name, span: Span::NONE }, args: None };
@@ -126,7 +128,9 @@ impl Checker<'_> {
             }
             _ => {
                 let outwards = std::iter::successors(home, |&inner| self.unit.index.namespace(inner).parent);
-                let qualify = |text, namespace| format!("{}::{text}", self.text(self.unit.index.namespace(namespace).name));
+                let qualify = |text, namespace| {
+                    format!("{}::{text}", self.text(self.unit.index.namespace(namespace).name))
+                };
                 let text = outwards.fold(text.to_owned(), qualify);
                 let expr = self.parse(|unit, diagnostics| unit.parse_expression(&text, diagnostics));
                 let ast::ExprKind::Path(path) = self.node(expr).kind else { return None };

@@ -49,7 +49,8 @@ impl Checker<'_> {
     /// enumerator. A function may be called before it is declared, as older compilers let it be.
     fn is_declared_later(&self, entries: &[Entry], scope: ScopeId) -> bool {
         let is_later = |entry: &Entry| {
-            self.scopes[scope].item.is_some_and(|here| entry.item > here) && !self.unit.index.item(entry.item).flags.contains(ItemFlags::BODY)
+            self.scopes[scope].item.is_some_and(|here| entry.item > here)
+                && !self.unit.index.item(entry.item).flags.contains(ItemFlags::BODY)
         };
         !self.is_cxx && !entries.is_empty() && entries.iter().all(is_later) && !self.is_built_in(scope)
     }
@@ -264,10 +265,13 @@ impl Checker<'_> {
             return error
                 .with_help(format!("`{name}` is a tag: write `struct`, `union` or `enum` before it"));
         }
-        if let (None, Some(entry)) = (qualifier, self.unit.index.entries(NamespaceId::GLOBAL, ident.name).first())
-            && entry.kind != EntryKind::TagDeclaration && !self.is_cxx
+        if let (None, Some(entry)) =
+            (qualifier, self.unit.index.entries(NamespaceId::GLOBAL, ident.name).first())
+            && entry.kind != EntryKind::TagDeclaration
+            && !self.is_cxx
         {
-            return error.with_label(self.unit.index.item(entry.item).span, "it is declared only here, further down");
+            return error
+                .with_label(self.unit.index.item(entry.item).span, "it is declared only here, further down");
         }
         match (closest(name, visible()), qualifier, &self.unit.missing_headers[..]) {
             (Some(similar), ..) => error.with_help(format!("did you mean `{similar}`?")),

@@ -62,8 +62,8 @@ impl Reports {
 impl Checker<'_> {
     pub fn report(&mut self, diagnostic: Diagnostic) {
         if !self.templates.is_exhausted {
- self.reports.add(Report::Diagnostic(diagnostic));
-}
+            self.reports.add(Report::Diagnostic(diagnostic));
+        }
     }
 
     pub fn error(&mut self, code: &'static Code, span: Span, message: impl Into<String>) {

@@ -256,14 +256,18 @@ impl Checker<'_> {
         let Some((condition, step, element)) = self.iterate(range, &mut steps) else { return };
         self.emit(steps, out);
         let ast::DeclKind::Simple { declarators, .. } = self.node(variable).kind else { return };
-        let Some(&ast::Declarator { name: Some(name), ty, .. }) = self.unit.ast[declarators].first() else {
+        let Some(&ast::Declarator { name: Some(name), ty, bindings, .. }) =
+            self.unit.ast[declarators].first()
+        else {
             return;
         };
         out.push(self.repeat(span, Some(condition), Some(step), hints, |this| {
             this.scoped(|this, out| {
                 let ty =
                     if this.has_auto(ty) { this.deduce_auto(ty, element) } else { this.resolve_type(ty) };
-                this.local_variable(this.last_segment(name).ident, ty, Source::Operand(element), out);
+                let local =
+                    this.local_variable(this.last_segment(name).ident, ty, Source::Operand(element), out);
+                this.bind_parts(local, bindings);
                 this.statement(body, out);
             })
         }));

@@ -38,10 +38,6 @@ impl Qualifiers {
     pub fn union(self, other: Self) -> Self {
         Self(self.0 | other.0)
     }
-
-    pub fn without(self, other: Self) -> Self {
-        Self(self.0 & !other.0)
-    }
 }
 
 impl TypeId {
@@ -66,6 +62,10 @@ impl TypeId {
 
     pub(crate) fn with(self, qualifiers: Qualifiers) -> TypeId {
         TypeId(self.0 | qualifiers.0)
+    }
+
+    pub(crate) fn without(self, qualifiers: Qualifiers) -> TypeId {
+        TypeId(self.0 & !qualifiers.0)
     }
 
     pub(crate) fn is_error(self) -> bool {

@@ -13,7 +13,16 @@ const CUDA_FEATURES: &[(&str, &[&str])] = &[
     ("tensor cores", &["nvcuda", "wmma"]),
     (
         "calls of the CUDA runtime from a kernel (dynamic parallelism)",
-        &["cudaStream", "cudaDeviceSynchronize", "cudaGetLastError", "cudaPeekAtLastError", "cudaGraph", "cudaMalloc", "cudaFree", "cudaMemcpy"],
+        &[
+            "cudaStream",
+            "cudaDeviceSynchronize",
+            "cudaGetLastError",
+            "cudaPeekAtLastError",
+            "cudaGraph",
+            "cudaMalloc",
+            "cudaFree",
+            "cudaMemcpy",
+        ],
     ),
     ("barriers across a whole grid", &["__kc_grid_barrier"]),
     ("cycle counters", &["__kc_cycle_counter"]),

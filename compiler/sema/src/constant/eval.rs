@@ -347,7 +347,9 @@ impl<'a, 'u> Evaluator<'a, 'u> {
         let numbers: Option<Vec<Number>> = values.iter().map(number).collect();
         let name = self.checker.text(self.checker.program.functions[function].link_name);
         let result = numbers.and_then(|numbers| fold::library(name, &numbers, result));
-        result.map(Value::Number).ok_or(Stop::NotConstant(span, "calls a function that runs only with the program"))
+        result
+            .map(Value::Number)
+            .ok_or(Stop::NotConstant(span, "calls a function that runs only with the program"))
     }
 
     fn run(&mut self, id: StmtId) -> Outcome<Flow> {

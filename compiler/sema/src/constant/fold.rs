@@ -113,10 +113,18 @@ pub(crate) fn library(name: &str, arguments: &[Number], result: Repr) -> Option<
     let name = name.trim_start_matches("__builtin_").trim_start_matches("__kc_");
     match (result, arguments) {
         (Repr::Float(kind), &[Number::Float(x)]) => math(name, &[x]).map(|y| Number::Float(kind.round(y))),
-        (Repr::Float(kind), &[Number::Float(x), Number::Float(y)]) => math(name, &[x, y]).map(|z| Number::Float(kind.round(z))),
-        (Repr::Int(kind), &[Number::Int(x)]) if matches!(name, "abs" | "labs" | "llabs") => Some(Number::Int(kind.wrap((x as i64).unsigned_abs()))),
+        (Repr::Float(kind), &[Number::Float(x), Number::Float(y)]) => {
+            math(name, &[x, y]).map(|z| Number::Float(kind.round(z)))
+        }
+        (Repr::Int(kind), &[Number::Int(x)]) if matches!(name, "abs" | "labs" | "llabs") => {
+            Some(Number::Int(kind.wrap((x as i64).unsigned_abs())))
+        }
         (Repr::Int(kind), &[a, b]) if matches!(name, "smin" | "umin" | "smax" | "umax") => {
-            Some(if compare(CompareOp::Less, a, b, kind.is_signed()) == name.ends_with("min") { a } else { b })
+            Some(if compare(CompareOp::Less, a, b, kind.is_signed()) == name.ends_with("min") {
+                a
+            } else {
+                b
+            })
         }
         _ => None,
     }

@@ -214,7 +214,7 @@ impl Checker<'_> {
 
     fn deduce_type(&mut self, deduction: &mut Deduction, pattern: ast::TypeId, actual: TypeId) {
         let ast::Type { kind, qualifiers, .. } = self.node(pattern);
-        let rest = actual.unqualified().with(actual.qualifiers().without(qualifiers.into()));
+        let rest = actual.without(qualifiers.into());
         with_stack(|| match (kind, self.kind(actual)) {
             (TypeKind::Auto, _) => deduction.auto = Some(rest),
             (TypeKind::Named(_), _) if let Some(name) = self.bare_name(TemplateArg::Type(pattern)) => {

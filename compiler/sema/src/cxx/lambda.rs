@@ -7,8 +7,8 @@ use kc_syntax::ast::{self, CaptureMode, Ident, Specifiers};
 
 use super::overload::overloads;
 use crate::checker::Checker;
-use crate::decl::{Declaration, implied_declarator};
 use crate::decl::function::Candidate;
+use crate::decl::{Declaration, implied_declarator};
 use crate::expr::Operand;
 use crate::init::Source;
 use crate::layout::RecordLayout;

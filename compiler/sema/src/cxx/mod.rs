@@ -4,6 +4,7 @@ mod deduce;
 mod instance;
 pub(crate) mod lambda;
 pub(crate) mod overload;
+mod pack;
 pub(crate) mod special;
 pub(crate) mod template;
 mod user_conversion;

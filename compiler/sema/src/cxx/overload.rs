@@ -72,7 +72,9 @@ impl Checker<'_> {
             return None;
         }
         let resolution = match self.resolve(&candidates, explicit.as_deref(), call) {
-            Resolution::Ambiguous(a, b) if [a, b].iter().all(|&rival| self.program.functions[rival].is_built_in) => {
+            Resolution::Ambiguous(a, b)
+                if [a, b].iter().all(|&rival| self.program.functions[rival].is_built_in) =>
+            {
                 self.resolve_by_common_type(&candidates, call).unwrap_or(Resolution::Ambiguous(a, b))
             }
             resolution => resolution,
@@ -95,9 +97,12 @@ impl Checker<'_> {
         let numbers = call.arguments.iter().filter_map(|argument| number(self, argument));
         let common = numbers.fold(TypeId::INT, |common, operand| self.types().common(common, operand.ty));
         [common, TypeId::DOUBLE].into_iter().find_map(|ty| {
-            let retyped = |argument| number(self, argument).map_or(*argument, |operand| Source::Operand(Operand { ty, ..operand }));
+            let retyped = |argument| {
+                number(self, argument).map_or(*argument, |operand| Source::Operand(Operand { ty, ..operand }))
+            };
             let call = Call { arguments: call.arguments.iter().map(retyped).collect(), ..*call };
-            Some(self.resolve(candidates, None, &call)).filter(|resolution| matches!(resolution, Resolution::Best(_)))
+            Some(self.resolve(candidates, None, &call))
+                .filter(|resolution| matches!(resolution, Resolution::Best(_)))
         })
     }
 
@@ -186,7 +191,8 @@ impl Checker<'_> {
 
     fn is_better(&mut self, a: &Viable, b: &Viable) -> bool {
         let orders = || a.ranks.iter().zip(&b.ranks).map(|(&a, &b)| a.compare(b));
-        let built_in = (self.program.functions[a.function].is_built_in, self.program.functions[b.function].is_built_in);
+        let built_in =
+            (self.program.functions[a.function].is_built_in, self.program.functions[b.function].is_built_in);
         match (orders().any(Ordering::is_lt), orders().any(Ordering::is_gt)) {
             // The library may have overloads that CUDA's lacks, and must not make a call ambiguous.
             (true, true) => return built_in == (false, true),
@@ -238,9 +244,13 @@ impl Checker<'_> {
         if functions.len() > 1 {
             // A template that is declared and later defined gives the same function twice.
             let is_instance = |function| self.functions.info[function].instance.is_some();
-            functions.dedup_by(|&mut a, &mut b| is_instance(a) && is_instance(b) && self.signature(a) == self.signature(b));
+            functions.dedup_by(|&mut a, &mut b| {
+                is_instance(a) && is_instance(b) && self.signature(a) == self.signature(b)
+            });
             let is_sound = |&function: &FunctionId| self.functions.info[function].failure.is_none();
-            if functions.iter().any(is_sound) { functions.retain(is_sound); }
+            if functions.iter().any(is_sound) {
+                functions.retain(is_sound);
+            }
         }
         functions
     }

@@ -106,7 +106,9 @@ impl Checker<'_> {
     /// Whether a braced list fills a type part by part.
     pub fn is_plain_aggregate(&mut self, ty: TypeId) -> bool {
         match self.types().record(ty) {
-            Some(record) if self.is_cxx => self.constructors(record).is_empty() && self.classes[record].inherits_from.is_none(),
+            Some(record) if self.is_cxx => {
+                self.constructors(record).is_empty() && self.classes[record].inherits_from.is_none()
+            }
             _ => self.types().is_aggregate(ty),
         }
     }

@@ -125,28 +125,6 @@ impl Checker<'_> {
         }
     }
 
-    /// Checks `pattern` once for each element of the packs that it names.
-    pub fn expand<T>(&mut self, span: Span, mut pattern: impl FnMut(&mut Self) -> T) -> Vec<T> {
-        let (outer, mut elements) = (self.context.expansion, Vec::new());
-        loop {
-            // Only checking it shows which packs it names, so the round past their end is thrown away.
-            self.context.expansion = Some((elements.len(), None));
-            let (element, failure) = self.attempt(&mut pattern);
-            let length = self.context.expansion.and_then(|(_, length)| length);
-            if length != Some(0) {
-                self.replay(failure);
-                elements.push(element);
-            }
-            if length.is_none() && failure.is_none() {
-                self.error(codes::WRONG_KIND_OF_NAME, span, "`...` has no pack to expand");
-            }
-            if elements.len() >= length.unwrap_or(0) {
-                self.context.expansion = outer;
-                return elements;
-            }
-        }
-    }
-
     /// Evaluates arguments as they are written, before any parameter is known.
     pub fn template_arguments(&mut self, list: ast::List<TemplateArg>) -> Option<Vec<Argument>> {
         let mut arguments = Vec::with_capacity(list.len());
@@ -182,7 +160,9 @@ impl Checker<'_> {
                     (self.lookup_path(path), self.last_segment(path))
                 }
                 _ => {
-                    return Some(self.resolve_type_here(ty).0).filter(|ty| !ty.is_error()).map(Argument::Type);
+                    return Some(self.resolve_type_here(ty).0)
+                        .filter(|ty| !ty.is_error())
+                        .map(Argument::Type);
                 }
             },
             TemplateArg::Expr(expr) => match self.node(expr) {

@@ -18,8 +18,12 @@ impl Checker<'_> {
             DeclKind::Simple { specifiers, base, declarators } => {
                 self.declare_tag(base, specifiers, declarators);
                 if let Some(declarator) = self.anonymous_member(decl).filter(|_| self.is_cxx) {
-                    let (scope, ident) = (self.context.scope, ast::Ident { name: Symbol::EMPTY, span: declarator.span });
-                    self.local_name(Declaration { scope, ident, specifiers, declarator, template: None }, out);
+                    let (scope, ident) =
+                        (self.context.scope, ast::Ident { name: Symbol::EMPTY, span: declarator.span });
+                    self.local_name(
+                        Declaration { scope, ident, specifiers, declarator, template: None },
+                        out,
+                    );
                     self.expose_members(base);
                 }
                 for declarator in self.nodes(declarators) {
@@ -69,6 +73,35 @@ impl Checker<'_> {
             let align = self.attributes(declarator.attributes).align;
             let local = self.local_variable(ident, ty, source, out);
             self.program.locals[local].align = self.program.locals[local].align.max(align);
+            self.bind_parts(local, declarator.bindings);
+        }
+    }
+
+    /// `auto [a, b]`: gives a name to each element or field of a variable.
+    pub fn bind_parts(&mut self, local: LocalId, names: ast::List<ast::Ident>) {
+        let (ty, span) =
+            (self.types().without_reference(self.program.locals[local].ty), self.program.locals[local].span);
+        let count = match self.kind(ty) {
+            _ if names.is_empty() => return,
+            Type::Array(_, Length::Fixed(length)) => length as usize,
+            Type::Record(record) if self.open_class(record, span) => {
+                self.types()[record].fields.iter().map_while(|field| field.name).count()
+            }
+            _ => 0,
+        };
+        if count != names.len() && !ty.is_error() {
+            self.bad_initializer(
+                span,
+                format!("`{}` does not come apart into {} names", self.show(ty), names.len()),
+            );
+        }
+        for (index, ident) in (0..).zip(self.nodes(names)) {
+            let part = self.scopes.parts.push((Entity::Local(local, self.current_function()), index));
+            self.define(
+                ident,
+                Space::Ordinary,
+                if count == names.len() { Entity::Part(part) } else { Entity::Error },
+            );
         }
     }
 

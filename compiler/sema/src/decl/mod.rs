@@ -45,7 +45,7 @@ impl Declaration {
 /// The declarator of something that the source does not name.
 pub(crate) fn implied_declarator(ty: ast::TypeId, span: Span) -> ast::Declarator {
     let (init, attributes) = (ast::Initializer::None, ast::List::EMPTY);
-    ast::Declarator { name: None, ty, init, bit_width: None, attributes, span }
+    ast::Declarator { name: None, bindings: ast::List::EMPTY, ty, init, bit_width: None, attributes, span }
 }
 
 impl Checker<'_> {
@@ -164,7 +164,8 @@ impl Checker<'_> {
             DeclKind::UsingNamespace(path) => (path, None),
             _ => return,
         };
-        if let (Some(class), [.., base, member]) = (self.enclosing_class(self.context.scope), &self.nodes(path.segments)[..])
+        if let (Some(class), [.., base, member]) =
+            (self.enclosing_class(self.context.scope), &self.nodes(path.segments)[..])
             && [base.ident.name, Symbol::CONSTRUCTOR].contains(&member.ident.name)
             && let Some(Qualifier::Type(base)) = self.qualifier(path)
         {

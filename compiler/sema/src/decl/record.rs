@@ -33,6 +33,8 @@ pub(crate) struct Class {
     pub base_count: usize,
     /// For each field, the `= value` that it is declared with.
     pub defaults: Vec<Option<ast::ExprId>>,
+    /// The names of its `mutable` fields.
+    pub mutable: Vec<Symbol>,
     /// The bytes that it takes as a base class.
     base_size: u64,
     /// The base whose constructors it inherits, by `using`.
@@ -78,6 +80,7 @@ impl Checker<'_> {
             bases: Vec::new(),
             base_count: 0,
             defaults: Vec::new(),
+            mutable: Vec::new(),
             base_size: 0,
             inherits_from: None,
             has_defaulted_constructor: false,
@@ -294,16 +297,25 @@ impl Checker<'_> {
                         super::Declaration { scope, ident, specifiers, declarator, template: None },
                     );
                 }
-                _ => self.add_field(builder, declarator),
+                (name, _) => {
+                    let mutable = name
+                        .filter(|_| specifiers.contains(Specifiers::MUTABLE))
+                        .map(|path| self.last_segment(path).ident.name);
+                    self.classes[builder.record].mutable.extend(mutable);
+                    self.add_field(builder, declarator);
+                }
             }
         }
     }
 
     /// The declarator that `struct { … };` or `union { … };` implies.
     pub fn anonymous_member(&self, decl: ast::DeclId) -> Option<ast::Declarator> {
-        let ast::Decl { kind: DeclKind::Simple { base, declarators, .. }, span } = self.node(decl) else { return None };
+        let ast::Decl { kind: DeclKind::Simple { base, declarators, .. }, span } = self.node(decl) else {
+            return None;
+        };
         let TypeKind::Record(record) = self.node(base).kind else { return None };
-        (declarators.is_empty() && self.node(record).name.is_none()).then(|| super::implied_declarator(base, span))
+        (declarators.is_empty() && self.node(record).name.is_none())
+            .then(|| super::implied_declarator(base, span))
     }
 
     fn add_field(&mut self, builder: &mut Builder, declarator: ast::Declarator) {

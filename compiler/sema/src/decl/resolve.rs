@@ -222,8 +222,9 @@ impl Checker<'_> {
             _ => declared,
         };
         let span = param.ident.map_or(param.span, |ident| ident.span);
-        let is_restrict = self.node(ty).qualifiers.contains(ast::Qualifiers::RESTRICT) && self.types().target(adjusted).is_some();
-Parameter { local: self.new_local(param.ident, adjusted, span), declared, is_restrict }
+        let is_restrict = self.node(ty).qualifiers.contains(ast::Qualifiers::RESTRICT)
+            && self.types().target(adjusted).is_some();
+        Parameter { local: self.new_local(param.ident, adjusted, span), declared, is_restrict }
     }
 
     pub fn with_auto<T>(&mut self, auto: Option<TypeId>, work: impl FnOnce(&mut Self) -> T) -> T {

@@ -242,8 +242,8 @@ impl Checker<'_> {
         }
         self.forbid_destructor(signature.result, span);
         if let (Some(frame), true) = (&mut self.context.frame, signature.result.is_void()) {
- frame.has_exit = true;
- }
+            frame.has_exit = true;
+        }
         let list = self.expr_list(&values);
         let call = self.expr(ExprKind::Call(callee, list), signature.result, span);
         self.result(call, signature.result, span)

@@ -8,6 +8,7 @@ use crate::checker::Checker;
 use crate::init::Source;
 use crate::lookup::Qualifier;
 use crate::scope::Entity;
+use crate::types::Qualifiers;
 use crate::{RecordId, TypeId, codes, limits};
 
 impl Checker<'_> {
@@ -88,6 +89,9 @@ impl Checker<'_> {
         let qualifiers = object.ty.qualifiers();
         for (_, field) in self.field_path(record, index, ident.name) {
             place = self.field(place, crate::Field { ty: field.ty.with(qualifiers), ..field }, span);
+        }
+        if self.classes[record].mutable.contains(&ident.name) {
+            self.program.exprs[place].ty = self.type_of(place).without(Qualifiers::CONST);
         }
         let is_lasting =
             object.category == Category::Lvalue || self.types().referent(self.type_of(place)).is_some();

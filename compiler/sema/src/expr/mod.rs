@@ -94,7 +94,8 @@ impl Checker<'_> {
             Syntax::Generic { control, associations } => self.generic(control, associations),
             Syntax::Statements(list) => self.statement_expression(list, span),
             Syntax::Lambda(lambda) => self.lambda(lambda, span),
-            Syntax::PackExpansion(_) | Syntax::Fold { .. } => {
+            Syntax::Fold { op, left, right } => self.fold_expression(op, left, right, span),
+            Syntax::PackExpansion(_) => {
                 self.fail(codes::WRONG_KIND_OF_NAME, span, "a pack cannot be expanded here")
             }
             Syntax::SizeofPack(name) => match self.find(name, Space::Ordinary) {

@@ -12,7 +12,8 @@ fn entry_names(text: &str, language: Language, entries: &[&str]) -> Vec<String> 
 
 #[test]
 fn default_entries_are_what_other_files_can_call() {
-    let c = "static int a(void); int a(void) { return 0; } inline void b(void) {} void c(void) {} void d(void);
+    let c =
+        "static int a(void); int a(void) { return 0; } inline void b(void) {} void c(void) {} void d(void);
              extern void e(void); inline void e(void) {}";
     assert_eq!(entry_names(c, Language::C, &[]), ["c", "e"]);
     let cuda = "__global__ void a(); void host() {} template <int N> __global__ void b() {}
@@ -34,7 +35,10 @@ fn an_entry_may_be_qualified_or_take_template_arguments() {
 
 #[test]
 fn what_is_not_reached_may_be_wrong() {
-    assert_eq!(c_errors("missing_t m; static int f(void) { return nope; } int g(void) { return 0; }"), [""; 0]);
+    assert_eq!(
+        c_errors("missing_t m; static int f(void) { return nope; } int g(void) { return 0; }"),
+        [""; 0]
+    );
     let cuda = "struct V { float x; std::string name() const; using Map = std::map<int, int>; };
                 std::ostream &operator<<(std::ostream &, V); __device__ V operator<<(V v, int) { return v; }
                 __global__ void k(V *v) { *v = *v << 1; }";
@@ -50,6 +54,7 @@ fn a_mistake_first_met_by_a_losing_overload_is_reported_when_it_matters() {
 
 #[test]
 fn pointing_to_a_struct_does_not_need_it_whole() {
-    let text = "struct A { struct B *b; }; struct B { struct A a; }; int f(struct A *a) { return !a->b->a.b; }";
+    let text =
+        "struct A { struct B *b; }; struct B { struct A a; }; int f(struct A *a) { return !a->b->a.b; }";
     assert_eq!(c_errors(text), [""; 0]);
 }

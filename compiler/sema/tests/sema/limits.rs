@@ -44,7 +44,10 @@ fn runaway_templates_and_constants() {
         ("template <class T> struct S : S<S<T>> {};", "S<int> s;"),
         ("template <int N> constexpr int v = v<N + 1>;", "v<0>;"),
         ("template <int N> __device__ void f() { f<N + 1>(); }", "f<0>();"),
-        ("template <long N> __device__ void f() { f<2 * N % 1000003>(), f<2 * N % 1000003 + 1>(); }", "f<1>();"),
+        (
+            "template <long N> __device__ void f() { f<2 * N % 1000003>(), f<2 * N % 1000003 + 1>(); }",
+            "f<1>();",
+        ),
         ("template <class T> __device__ auto f(T t) -> decltype(f(&t));", "f(1);"),
         ("constexpr int f(int n) { return f(n + 1); }", "static_assert(f(0));"),
         ("constexpr int f() { for (;;) {} }", "static_assert(f());"),

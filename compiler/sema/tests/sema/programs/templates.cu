@@ -24,7 +24,7 @@ TEST(overloads) {
     CHECK(pick('a') == 1 && early(1) == 2 && pick(nullptr) == 3 && pick(i < 1) == 4 && pick(&i) == 5);
     CHECK(pick(&c, 0) == 6 && pick(1.0f) == 7 && length(three) == 3 && found(outer::inner::Token()) == 8);
     CHECK(relay(i) == 1 && relay(c) == 2 && relay(1) == 3 && bind(std::move(i)) == 3);
-    int (*chosen)(double) = pick;
+    int (*const chosen)(double) = pick;
     CHECK(chosen(0) == 2);
 }
 

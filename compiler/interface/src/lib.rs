@@ -10,6 +10,7 @@ mod target;
 
 pub use plan::{GridPlan, NestPlan, Scale};
 pub use reflect::{
-    Argument, KernelInterface, KernelReflection, Location, ParameterReflection, Reflection, Role,
+    Argument, GlobalReflection, KernelInterface, KernelReflection, Location, ParameterReflection, Reflection,
+    Role, SiteReflection,
 };
 pub use target::{DeviceClass, Features, Limits, Target};

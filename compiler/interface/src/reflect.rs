@@ -101,6 +101,10 @@ pub struct Reflection {
     pub shared_bytes_id: u32,
     /// Each entry point.
     pub kernels: Vec<KernelReflection>,
+    /// The variables that [`Role::Global`] names.
+    pub globals: Vec<GlobalReflection>,
+    /// What the site of a fault or of a `printf` record means; the site is an index into this.
+    pub sites: Vec<SiteReflection>,
 }
 
 impl Reflection {
@@ -120,6 +124,8 @@ impl Reflection {
             group_size_ids: Reflection::GROUP_SIZE_IDS,
             shared_bytes_id: Reflection::SHARED_BYTES_ID,
             kernels,
+            globals: Vec::new(),
+            sites: Vec::new(),
         }
     }
 }
@@ -146,4 +152,38 @@ pub struct ParameterReflection {
     /// `ptr`, `bool`, `i8` to `i64` or `f16` to `f64`.
     #[serde(rename = "type")]
     pub ty: String,
+}
+
+/// A global variable, which the host allocates and keeps between dispatches.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct GlobalReflection {
+    /// Its name in the source.
+    pub name: String,
+    /// In bytes.
+    pub size: u64,
+    /// Its first bytes when the program starts. The rest are zero.
+    pub initial: Vec<u8>,
+}
+
+/// A place where a kernel can fail or print.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SiteReflection {
+    /// An access left its object. The fault's operands are its offset there and the object's size, in bytes.
+    Bounds {
+        /// The array, if it has a name.
+        array: Option<String>,
+        /// The size of the access.
+        element_bytes: u32,
+        /// Whether it was a write.
+        writes: bool,
+    },
+    /// An integer was divided by zero.
+    DivisionByZero,
+    /// This condition of an `assert` was false.
+    Assertion(String),
+    /// A finite value did not fit in `f16`.
+    HalfOverflow,
+    /// A `printf` with this format.
+    Print(String),
 }

@@ -9,19 +9,22 @@
 //! | `kernel` | Walks its region tree, and gives values, pointers and arguments their SPIR-V form |
 //! | `code` | A function's instructions, and the exact meaning of each arithmetic operation |
 //! | `writer` | The module's sections, types and constants |
+//! | `reflect` | The description for hosts that know nothing of kc |
 
 mod code;
 pub mod codes;
 mod kernel;
 mod plan;
+mod reflect;
 mod writer;
 
 use kc_diagnostics::Diagnostic;
-use kc_interface::{Features, KernelInterface, KernelReflection, ParameterReflection, Target};
+use kc_interface::{Features, KernelInterface, Target};
 use kc_ir::{EntityRef, FuncId, Function, Module};
 use rspirv::binary::Disassemble;
 
 use crate::plan::Plan;
+pub use crate::reflect::{reflect, reflect_module};
 use crate::writer::Writer;
 
 /// How a kernel is given the memory that its pointers point to.
@@ -93,20 +96,6 @@ pub fn emit(
     // Vulkan wants every capability of a module enabled, whichever entry point is used.
     kernels.iter_mut().for_each(|kernel| kernel.features = writer.features);
     Ok(Shader { words: writer.finish(), kernels })
-}
-
-/// Describes an emitted kernel for a [`Reflection`](kc_interface::Reflection), as if it came from no nest.
-pub fn reflect(func: &Function, interface: KernelInterface, group_size: [u32; 3]) -> KernelReflection {
-    let parameter = |&param| ParameterReflection {
-        name: func.name_of(param).map_or_else(String::new, |name| name.to_string()),
-        ty: func.ty(param).to_string(),
-    };
-    KernelReflection {
-        interface,
-        parameters: func.param_values().iter().map(parameter).collect(),
-        group_size,
-        nest: None,
-    }
 }
 
 /// A module as SPIR-V assembly.

@@ -1,9 +1,9 @@
 //! What a module declares and what is refused; none of this needs a device.
 
-use kc_interface::{Features, Target};
+use kc_interface::{Features, Reflection, Target};
 use kc_spirv::{Bindings, Options, codes};
 
-use crate::harness::{emit, validate};
+use crate::harness::{emit, kernels, parse, validate};
 
 const SAXPY: &str = include_str!("../../examples/saxpy.kir");
 
@@ -45,6 +45,32 @@ fn kernels_share_a_module_that_is_the_same_every_time() {
         assert_eq!(shader.kernels.len(), text.matches("grid @").count());
         assert_eq!(Ok(shader), emit(text, &target, &Options::default()));
     }
+}
+
+#[test]
+fn the_reflection_stands_alone() {
+    let module = parse(
+        "kir 1
+        global @gain size 8 align 4 = [i32 7]
+        global @unused size 4 align 4
+        grid @show(%ignored: f64, %out: ptr) {
+            %gain: i32 = load @gain
+            print \"%d\" %gain
+            store %out, %gain
+            return
+        }",
+    );
+    let options = Options { bindings: Bindings::Descriptors, ..Options::default() };
+    let mut shader = kc_spirv::emit(&module, &kernels(&module), &Target::portable(), &options).unwrap();
+    let kernel = kc_spirv::reflect(
+        &module.functions[kernels(&module)[0]],
+        shader.kernels.remove(0),
+        options.group_size,
+    );
+    let reflection = kc_spirv::reflect_module(&module, vec![kernel]);
+    let json = serde_json::to_string_pretty(&reflection).unwrap();
+    assert_eq!(serde_json::from_str::<Reflection>(&json).unwrap(), reflection);
+    insta::assert_snapshot!(json);
 }
 
 #[test]

@@ -1,0 +1,154 @@
+//! Integers and addresses as polynomials.
+//!
+//! A value of `w` bits always equals its [*modular*](Model::modular) polynomial modulo `2^w`. It equals
+//! it [*exactly*](Model::exact) where the polynomial stays within the type.
+
+use kc_ir::{Opcode, Type, Value};
+
+use super::{Domain, Model};
+use crate::algebra::{Interval, Meaning, Monomial, Poly};
+
+/// 64-bit numbers are assumed to stay this small, which leaves room to compute with their bounds.
+const WIDE_LIMIT: i64 = 1 << 61;
+
+/// The values of a type, and the part of them that assumptions ask for.
+pub(super) fn type_range(bits: u32, signed: bool) -> (Interval, [i64; 2]) {
+    let whole = Interval::of_type(bits, signed);
+    (whole, [whole.low, whole.high].map(|end| end.clamp((-WIDE_LIMIT).into(), WIDE_LIMIT.into()) as i64))
+}
+
+impl Model<'_> {
+    /// A polynomial that is congruent to a value. It is unknown only if atoms have run out.
+    pub fn modular(&mut self, value: Value) -> Poly {
+        if let Some(constant) = self.region.func.as_signed(value) {
+            return constant.into();
+        } else if let Some(poly) = self.polys.get(&value) {
+            return poly.clone();
+        }
+        let derived = self.nested(|model| model.derive(value)?.known());
+        // Counting the loop may have settled it meanwhile.
+        if let Some(poly) = self.polys.get(&value) {
+            return poly.clone();
+        }
+        match derived {
+            Some(poly) => self.polys.entry(value).or_insert(poly).clone(),
+            None => self.opaque(value),
+        }
+    }
+
+    fn derive(&mut self, value: Value) -> Option<Poly> {
+        let (region, func) = (self.region, &self.region.func);
+        let Some((op, args)) = func.operation(value) else { return self.derive_param(value) };
+        let bits = func.ty(value).bits();
+        Some(match (op, args) {
+            (Opcode::Add | Opcode::PtrAdd, &[a, b]) => self.modular(a) + self.modular(b),
+            (Opcode::Sub, &[a, b]) => self.modular(a) - self.modular(b),
+            (Opcode::Mul, &[a, b]) => self.modular(a) * self.modular(b),
+            (Opcode::Shl, &[a, by]) => self.modular(a) * self.power_of_two(by)?,
+            (Opcode::Not, &[a]) => -self.modular(a) - 1,
+            (Opcode::PtrToInt, &[a]) => self.modular(a),
+            // A cast to `char` or `short` is usually meant to wrap; C's own, after `c++`, is not.
+            (Opcode::Narrow, &[a]) if bits >= 32 || self.steps_narrow(a, func.ty(value)) => self.modular(a),
+            (Opcode::SExt | Opcode::ZExt, &[a]) if func.ty(a) != Type::BOOL => {
+                let domain = self.domain_of(value);
+                self.exact(a, op == Opcode::SExt, &domain)?
+            }
+            _ if region.is_invariant(value) => self.derive_symbol(op, args)?,
+            _ => return None,
+        })
+    }
+
+    /// The factor that a shift by a constant stands for.
+    pub fn power_of_two(&self, count: Value) -> Option<i64> {
+        let func = &self.region.func;
+        func.as_const(count)
+            .map(|bits| bits % u64::from(func.ty(count).bits()))
+            .filter(|&by| by < 62)
+            .map(|by| 1 << by)
+    }
+
+    fn steps_narrow(&self, wide: Value, narrow: Type) -> bool {
+        let func = &self.region.func;
+        let Some((Opcode::Add | Opcode::Sub, &[widened, _])) = func.operation(wide) else { return false };
+        matches!(func.operation(widened), Some((Opcode::SExt | Opcode::ZExt, &[from]))
+            if func.ty(from) == narrow && self.region.carried(from).is_some())
+    }
+
+    /// Quotients and extremes of symbols, such as the `n / 2` of a loop's bound.
+    fn derive_symbol(&mut self, op: Opcode, args: &[Value]) -> Option<Poly> {
+        let (&[a, b], anywhere) = (args, Domain::default()) else { return None };
+        let divisor = match op {
+            Opcode::SMin | Opcode::SMax => {
+                let (a, b) = (self.exact(a, true, &anywhere)?, self.exact(b, true, &anywhere)?);
+                return Some(if op == Opcode::SMin { self.atoms.min(a, b) } else { self.atoms.max(a, b) });
+            }
+            Opcode::SDiv | Opcode::UDiv => self.region.func.as_signed(b).filter(|&by| by > 0)?,
+            Opcode::AShr | Opcode::LShr => self.power_of_two(b)?,
+            _ => return None,
+        };
+        // Hashes are divided too, so a large unsigned number must not fail the guard.
+        let signed = matches!(op, Opcode::SDiv | Opcode::AShr);
+        let is_small =
+            |poly: &Poly| poly.degree() <= 2 && poly.proper_terms().iter().all(|term| term.1.abs() < 256);
+        Some(self.modular(a)).filter(|poly| is_small(poly) && (signed || divisor <= 256))?;
+        let dividend = self.exact(a, signed, &anywhere)?;
+        Some(self.atoms.quotient(dividend, divisor.into(), op != Opcode::SDiv))
+    }
+
+    fn derive_param(&mut self, param: Value) -> Option<Poly> {
+        let region = self.region;
+        if let Some((id, first, _)) = region.carried(param) {
+            return Some(self.step(param)? * Poly::from(self.counter(id)) + self.modular(first));
+        }
+        let mut incoming = region.incoming(param);
+        let ((from, _, value), None) = (incoming.next()?, incoming.next()) else { return None };
+        let (mut poly, block) = (self.modular(value), region.home(param)?);
+        for left in region.flow.around(from).take_while(|&id| !region.flow.loops.contains(id, block)) {
+            if poly.mentions(self.counter(left)) {
+                poly = poly.substitute(self.counter(left), &self.final_count(left)?);
+            }
+            poly.variants().all(|atom| !self.varies_in(atom, left)).then_some(())?;
+        }
+        Some(poly)
+    }
+
+    /// The number that a value is, read as signed or unsigned, wherever `domain` holds.
+    pub fn exact(&mut self, value: Value, signed: bool, domain: &Domain) -> Option<Poly> {
+        let bits = self.region.func.ty(value).bits();
+        let poly = self.reading(value, signed);
+        let (whole, [least, most]) = type_range(bits, signed);
+        let interval = self.atoms.interval(&poly);
+        if whole.contains(interval) {
+            return Some(poly);
+        } else if bits < 32 && poly.is_invariant() {
+            return None;
+        }
+        let margins = [
+            (interval.low < whole.low).then(|| self.lower(&poly, domain) - least),
+            (interval.high > whole.high).then(|| -self.upper(&poly, domain) + most),
+        ];
+        let known = margins.iter().flatten().all(Poly::is_known);
+        (known && margins.into_iter().flatten().all(|margin| self.assume(margin))).then_some(poly)
+    }
+
+    /// The congruent polynomial that is most likely to be within the type, read as signed or unsigned.
+    pub(super) fn reading(&mut self, value: Value, signed: bool) -> Poly {
+        let (func, mut poly) = (&self.region.func, self.modular(value));
+        let ty = func.ty(value);
+        if signed || ty.bits() == 64 {
+            return poly;
+        }
+        for (monomial, scale) in poly.clone().terms().iter().copied().filter(|_| ty.bits() < 32) {
+            if let Some((atom, Monomial::ONE)) = monomial.split_last()
+                && let Meaning::Value { value, signed: true } = self.atoms[atom].meaning
+                && func.ty(value) == ty
+                && !atom.is_variant()
+            {
+                poly = poly + (self.unsigned_symbol(value) - Poly::from(atom)) * scale;
+            }
+        }
+        // Constants are read as signed, but `unsigned char c = 200` does not start at -56.
+        let is_large = |start: i64| start < 0 && (poly.is_invariant() || ty.bits() < 32 && start < -8);
+        if poly.invariant_part().as_constant().is_some_and(is_large) { poly + (1 << ty.bits()) } else { poly }
+    }
+}

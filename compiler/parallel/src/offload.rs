@@ -1,0 +1,155 @@
+//! Walks the loops of a host function from the outside in, and puts launches in front of those it can.
+
+use kc_ir::{Function, Loop, Module, Opcode, Value};
+
+use crate::dependence::Analysis;
+use crate::outline::{self, Outlined, STARVED};
+use crate::schedule::{ENOUGH_THREADS, Kernel, Plan};
+use crate::study::{Finding, Survey};
+
+/// The most loops that are fused into one launch.
+const MAX_FUSED: usize = 6;
+/// The number of threads that a symbolic count is feared to give.
+const FEW: f64 = 64.0;
+
+/// A step of the walk.
+enum Task {
+    /// Loops that lie directly in the same one, or in none, in reverse order.
+    Siblings(Vec<Loop>),
+    /// Unless the loops inside a nest have added launches, nothing is gained by leaving it to them.
+    Reconsider { test: kc_ir::Inst, launches_before: kc_ir::NestId },
+}
+
+/// Offloads what can be. Says whether the function has changed.
+pub fn offload(func: &mut Function, module: &Module, survey: &Survey, outlined: &mut Outlined) -> bool {
+    let (loops, first_nest) = (&survey.flow.loops, outlined.next_nest());
+    let inside = |id: Loop| Task::Siblings(loops[id].children.iter().rev().copied().collect());
+    let mut outermost: Vec<Loop> = loops.outermost().collect();
+    outermost.reverse();
+    let mut tasks = vec![Task::Siblings(outermost)];
+    while let Some(task) = tasks.pop() {
+        let mut siblings = match task {
+            Task::Siblings(siblings) if siblings.is_empty() => continue,
+            Task::Siblings(siblings) => siblings,
+            Task::Reconsider { test, launches_before } => {
+                if outlined.next_nest() == launches_before {
+                    func.args_mut(test)[0] = func.constant(kc_ir::Type::BOOL, 1);
+                }
+                continue;
+            }
+        };
+        let mut run = fusible_run(func, module, survey, &siblings);
+        let outcome = loop {
+            let outcome = attempt(func, module, survey, &run, outlined);
+            if outcome.is_some() || run.len() == 1 {
+                break outcome;
+            }
+            run.pop();
+        };
+        siblings.truncate(siblings.len() - run.len());
+        tasks.push(Task::Siblings(siblings));
+        if let Some(Outcome { starved: Some(test), .. }) = outcome {
+            tasks.push(Task::Reconsider { test, launches_before: outlined.next_nest() });
+        }
+        if outcome.is_none_or(|outcome| outcome.is_fragile || outcome.starved.is_some()) {
+            tasks.extend(run.iter().rev().copied().map(inside));
+        }
+    }
+    outlined.next_nest() != first_nest
+}
+
+/// Why the sequential version of a nest that launches may still run for long.
+struct Outcome {
+    is_fragile: bool,
+    /// The branch that prefers it when there are few threads with much to do.
+    starved: Option<kc_ir::Inst>,
+}
+
+fn attempt(
+    func: &mut Function,
+    module: &Module,
+    survey: &Survey,
+    run: &[Loop],
+    outlined: &mut Outlined,
+) -> Option<Outcome> {
+    let needs_root = outline::bypass(func, &survey.flow, run[run.len() - 1]).is_none();
+    let vouched = survey.is_vouched(func, module, run[0]);
+    survey.study(func, module, run, |func, finding| {
+        let Finding::Ready(analysis) = finding else { return None };
+        let plan = analysis
+            .plan(needs_root, vouched)
+            .filter(|plan| run.len() == 1 || is_good_fusion(analysis, plan))?;
+        let may_starve = plan.kernels.iter().any(|kernel| may_starve(analysis, kernel));
+        let test = outline::apply(func, &survey.flow, run, analysis, &plan, outlined)?;
+        if !may_starve {
+            func.args_mut(test)[0] = func.constant(kc_ir::Type::BOOL, 1);
+        }
+        Some(Outcome { is_fragile: plan.proof.is_fragile, starved: may_starve.then_some(test) })
+    })
+}
+
+fn may_starve(analysis: &mut Analysis<'_>, kernel: &Kernel) -> bool {
+    let counts = kernel.axes.iter().map(|axis| axis.count.as_constant().map_or(FEW, |count| count as f64));
+    let (threads, work) = (counts.product::<f64>(), analysis.work(kernel));
+    threads < ENOUGH_THREADS && analysis.nominal(&work) > STARVED * threads * threads
+}
+
+/// Whether fusing has cost no parallelism and no sturdiness.
+fn is_good_fusion(analysis: &mut Analysis<'_>, plan: &Plan) -> bool {
+    let kernel = &plan.kernels[0];
+    let is_free =
+        !plan.proof.is_fragile && kernel.proof.updates.is_empty() && kernel.proof.private.is_empty();
+    is_free && kernel.slice.loops.iter().all(|id| kernel.axis_of(id).is_some() || analysis.is_short(id))
+}
+
+/// The last of `siblings`, and those before it in the list that could share its launch.
+fn fusible_run(func: &Function, module: &Module, survey: &Survey, siblings: &[Loop]) -> Vec<Loop> {
+    let mut run = vec![siblings[siblings.len() - 1]];
+    for &next in siblings.iter().rev().skip(1).take(MAX_FUSED - 1) {
+        let last = run[run.len() - 1];
+        let is_plain =
+            |id| !survey.is_vouched(func, module, id) && outline::bypass(func, &survey.flow, id).is_some();
+        if !is_plain(last)
+            || !is_plain(next)
+            || !are_adjacent(func, survey, last, next)
+            || !look_alike(func, survey, last, next)
+        {
+            break;
+        }
+        run.push(next);
+    }
+    run
+}
+
+/// Whether only pure code lies between two loops, and the first passes no value on.
+fn are_adjacent(func: &Function, survey: &Survey, first: Loop, second: Loop) -> bool {
+    let flow = &survey.flow;
+    let Some(mut block) = flow.top_exit(func, first).map(|edge| edge.target) else { return false };
+    loop {
+        let data = &func.blocks[block];
+        let is_harmless =
+            |&inst: &kc_ir::Inst| func.insts[inst].op.is_pure() || func.insts[inst].op == Opcode::Jump;
+        if !data.params.is_empty()
+            || flow.cfg.predecessors(block).len() > 1
+            || !data.insts.iter().all(is_harmless)
+        {
+            return false;
+        } else if block == flow.preheader(second) {
+            return true;
+        }
+        block = func.out_edges(block)[0].target;
+    }
+}
+
+/// A cheap sign that two nests have the same shape: their first loops, all the way in, test one bound.
+fn look_alike(func: &Function, survey: &Survey, first: Loop, second: Loop) -> bool {
+    let loops = &survey.flow.loops;
+    let bound = |id: Loop| -> Option<Value> {
+        let test = func.terminator(loops[id].header).and_then(|branch| func.args(branch).first())?;
+        let mut operands = func.operation(*test)?.1.iter().copied();
+        operands.find(|value| !func.blocks[loops[id].header].params.contains(value))
+    };
+    let inwards =
+        |id| std::iter::successors(Some(id), |&id| loops[id].children.first().copied()).take(3).map(bound);
+    bound(first).is_some() && inwards(first).eq(inwards(second))
+}

@@ -1,0 +1,232 @@
+//! One kernel as the host sees it: its nest, and the operands of its launch.
+
+use kc_interface::host::{Parameter, PointerUse};
+use kc_ir::{Function, Nest, NestId, Opcode, SlotData, SourceLoopId, Type, Value};
+
+use super::accumulators::{Accumulators, pack};
+use super::body::{self, MAX_AXES};
+use super::host::Host;
+use super::inputs::Argument;
+use super::layout::{Layout, Usage};
+use super::{Outlined, portability};
+use crate::algebra::Poly;
+use crate::dependence::{Analysis, Storage};
+use crate::schedule::{ENOUGH_THREADS, Kernel};
+
+/// The most bytes that the copies of one private array may take.
+const MAX_BUFFER: f64 = (1u64 << 30) as f64;
+/// The alignment of each of those copies.
+const COPY_ALIGNMENT: i64 = 16;
+/// A launch with `t` threads, too few, is *starved* if each has more than this times `t * t` to do.
+pub const STARVED: f64 = 16.0;
+
+/// The copies of a private array, in one buffer.
+struct Copies {
+    base: Value,
+    origin: Value,
+    pitch: Value,
+    bytes: Value,
+    /// The start and the length of each range that goes back to the array.
+    kept: Vec<[Value; 2]>,
+    array: Option<Value>,
+}
+
+/// A launch whose operands have been computed, but for the buffers that it needs.
+pub struct Launch<'a> {
+    nest: NestId,
+    operands: Vec<Value>,
+    /// For each buffer, the operand that is to hold it.
+    copies: Vec<(Copies, Option<usize>)>,
+    /// The accumulators, the memory that receives them, and the variables' values before the loop.
+    reduction: Option<(Accumulators<'a>, Value, Vec<Value>)>,
+    /// Whether it has enough threads for its work.
+    pub is_fed: Value,
+}
+
+impl<'a> Launch<'a> {
+    /// Outlines a kernel, and computes the operands of its launch.
+    pub fn prepare(
+        host: &mut Host<'_>,
+        analysis: &Analysis<'a>,
+        (kernel, layout): (&Kernel, &Layout),
+        outlined: &mut Outlined,
+        (source, vouched): (Option<SourceLoopId>, bool),
+    ) -> Launch<'a> {
+        let name = outlined.fresh_name(&host.builder.func.name);
+        let (mut body, arguments) = body::build(analysis, kernel, layout, name.clone());
+        body.span = source.map_or(body.span, |id| analysis.model.module.source_loops[id].span);
+        let accumulators = layout.accumulators(analysis, kernel);
+        let (mut operands, threads) = counts(host, kernel);
+        let work = host.estimate(&layout.work);
+        let is_fed = is_fed(host, threads, work);
+        let work = host.builder.convert(Opcode::FToS, Type::I64, work);
+        operands.push(host.builder.op_imm(Opcode::SMax, work, 1));
+        let reduction = accumulators.map(|accumulators| {
+            let slot = SlotData { size: 8 * accumulators.list().len() as u64, align: 8, name: None };
+            (accumulators, host.builder.func.add_slot(slot), accumulators.initial_values(host))
+        });
+        operands.push(reduction.as_ref().map_or_else(|| host.builder.func.constant(Type::PTR, 0), |it| it.1));
+        let mut launch =
+            Launch { nest: outlined.next_nest(), operands, copies: Vec::new(), reduction, is_fed };
+        for private in &layout.private {
+            if let Storage::Expanded { kept } = &private.storage {
+                launch.copies.push((Copies::new(host, layout, private.base, kept, threads), None));
+            }
+        }
+        let parameters: Vec<Parameter> =
+            arguments.iter().map(|argument| launch.pass(host, layout, argument)).collect();
+        if !vouched {
+            restrict_pointers(&mut body);
+        }
+        let cpu_only = portability::cpu_only(&body).map(String::from);
+        let nest = Nest {
+            source,
+            body: outlined.add_function(body),
+            axes: kernel.axes.len().min(MAX_AXES) as u8,
+            accumulators: accumulators.map(Accumulators::list).unwrap_or_default(),
+            combine: accumulators
+                .map(|it| outlined.add_function(it.combine(format!("{name}_combine").into()))),
+            parameters,
+            cpu_only,
+        };
+        outlined.nests.push(nest);
+        launch
+    }
+
+    /// Adds the operands for one parameter.
+    fn pass(&mut self, host: &mut Host<'_>, layout: &Layout, argument: &Argument) -> Parameter {
+        let copies_of =
+            |base| self.copies.iter().position(|(copies, _)| copies.base == base).expect("it has copies");
+        let scalar = match *argument {
+            Argument::Scalar(value) => {
+                let value = host.value(value);
+                pack(&mut host.builder, value)
+            }
+            Argument::Number(ref poly) => host.number(poly),
+            Argument::Offset(pointer) => host.offset_from_base(pointer),
+            Argument::Pitch(base) => self.copies[copies_of(base)].0.pitch,
+            Argument::Origin(base) => self.copies[copies_of(base)].0.origin,
+            Argument::Buffer(base) => {
+                let (at, zero) = (copies_of(base), host.int(0));
+                let bytes = self.copies[at].0.bytes;
+                self.copies[at].1 = Some(self.operands.len());
+                self.operands.extend([zero, zero, bytes, zero, bytes]);
+                return Parameter::Pointer(PointerUse { exact: true, ..PointerUse::default() });
+            }
+            Argument::Base(base) => {
+                let unused = Usage::default();
+                let usage = layout.usages.iter().find(|(held, _)| *held == base).map_or(&unused, |it| &it.1);
+                self.operands.push(host.value(base));
+                self.operands.extend([usage.touched.emit(host), usage.written.emit(host)].as_flattened());
+                return Parameter::Pointer(usage.summary);
+            }
+        };
+        self.operands.push(scalar);
+        Parameter::Scalar
+    }
+
+    /// Launches, and gives the values of the reductions' variables.
+    pub fn run(mut self, host: &mut Host<'_>) -> Vec<Value> {
+        let builder = &mut host.builder;
+        let mark = (!self.copies.is_empty()).then(|| builder.op(Opcode::StackMark, &[]));
+        let buffers: Vec<Value> =
+            self.copies.iter().map(|it| builder.op(Opcode::StackAlloc, &[it.0.bytes])).collect();
+        for ((_, operand), &buffer) in self.copies.iter().zip(&buffers) {
+            operand.iter().for_each(|&at| self.operands[at] = buffer);
+        }
+        builder.effect(Opcode::Launch, self.nest.as_u32(), &self.operands);
+        for ((copies, _), buffer) in self.copies.iter().zip(buffers) {
+            copies.keep_last(host, buffer);
+        }
+        mark.into_iter().for_each(|mark| _ = host.builder.effect(Opcode::StackRelease, 0, &[mark]));
+        let Some((accumulators, results, initial)) = self.reduction else { return Vec::new() };
+        let word = |(accumulator, at): (kc_ir::Accumulator, i64)| {
+            let address = host.builder.offset(results, 8 * at);
+            host.builder.load(accumulator.ty, address)
+        };
+        let state: Vec<Value> = accumulators.list().into_iter().zip(0..).map(word).collect();
+        accumulators.final_values(host, &state, &initial)
+    }
+}
+
+/// The three trip counts, which the guard keeps below 2^31, and their product as an `f64`.
+fn counts(host: &mut Host<'_>, kernel: &Kernel) -> (Vec<Value>, Value) {
+    let (most, mut counts) = (host.int(i32::MAX.into()), Vec::new());
+    let mut threads = host.builder.float(Type::F64, 1.0);
+    for axis in &kernel.axes {
+        let mut count = host.number(&axis.count);
+        let factor = host.builder.convert(Opcode::SToF, Type::F64, count);
+        threads = host.builder.op(Opcode::FMul, &[threads, factor]);
+        if !host.model.holds(&(-&axis.count + i64::from(i32::MAX))) {
+            host.require_at_most(count, most);
+        }
+        if let Some(inner) = counts.drain(counts.len().min(MAX_AXES - 1)..).next() {
+            count = host.builder.op(Opcode::Mul, &[inner, count]);
+            host.require_at_most(count, most);
+        }
+        counts.push(count);
+    }
+    counts.resize(MAX_AXES, host.int(1));
+    (counts, threads)
+}
+
+fn is_fed(host: &mut Host<'_>, threads: Value, work: Value) -> Value {
+    let builder = &mut host.builder;
+    let [enough, factor] = [ENOUGH_THREADS, STARVED].map(|constant| builder.float(Type::F64, constant));
+    let square = builder.op(Opcode::FMul, &[threads, threads]);
+    let most = builder.op(Opcode::FMul, &[square, factor]);
+    let either = [[enough, threads], [work, most]].map(|operands| builder.op(Opcode::FLe, &operands));
+    builder.op(Opcode::Or, &either)
+}
+
+/// Records that the guard has kept what is written through one parameter apart from all the others.
+fn restrict_pointers(body: &mut Function) {
+    body.restricted = (0..).zip(&body.params).filter(|(_, ty)| **ty == Type::PTR).map(|(at, _)| at).collect();
+}
+
+impl Copies {
+    fn new(host: &mut Host<'_>, layout: &Layout, base: Value, kept: &[[Poly; 2]], threads: Value) -> Self {
+        let usage = &layout.usages.iter().find(|(held, _)| *held == base).expect("the array is used").1;
+        let (array, [start, end]) = match host.model.region.func.operation(base) {
+            Some((Opcode::StackAlloc, &[size])) => {
+                let (whole, touched) = ([host.int(0), host.value(size)], usage.touched.emit(host));
+                host.require_at_most(whole[0], touched[0]);
+                host.require_at_most(touched[1], whole[1]);
+                (None, whole)
+            }
+            _ => {
+                let (array, touched) = (host.value(base), usage.touched.emit(host));
+                host.require_inside(array, touched, false);
+                (Some(array), touched)
+            }
+        };
+        host.require_at_most(start, end);
+        let builder = &mut host.builder;
+        let origin = builder.op_imm(Opcode::And, start, -COPY_ALIGNMENT);
+        let length = builder.op(Opcode::Sub, &[end, origin]);
+        let padded = builder.op_imm(Opcode::Add, length, COPY_ALIGNMENT - 1);
+        let pitch = builder.op_imm(Opcode::And, padded, -COPY_ALIGNMENT);
+        let each = builder.convert(Opcode::UToF, Type::F64, pitch);
+        let limits = [builder.op(Opcode::FMul, &[each, threads]), builder.float(Type::F64, MAX_BUFFER)];
+        let (fits, bytes) =
+            (builder.op(Opcode::FLe, &limits), builder.convert(Opcode::FToS, Type::I64, limits[0]));
+        host.require(fits);
+        let kept =
+            kept.iter().map(|[start, end]| [host.number(start), host.number(&(end - start))]).collect();
+        Copies { base, origin, pitch, bytes, kept, array }
+    }
+
+    /// Gives the array what the last iteration left in its copy.
+    fn keep_last(&self, host: &mut Host<'_>, buffer: Value) {
+        let builder = &mut host.builder;
+        for (&[start, length], &array) in self.kept.iter().zip(self.array.iter().cycle()) {
+            let last = builder.op(Opcode::Sub, &[self.bytes, self.pitch]);
+            let within = builder.op(Opcode::Sub, &[start, self.origin]);
+            let offset = builder.op(Opcode::Add, &[last, within]);
+            let [to, from] =
+                [[array, start], [buffer, offset]].map(|operands| builder.op(Opcode::PtrAdd, &operands));
+            let length = builder.op_imm(Opcode::SMax, length, 0);
+            builder.effect(Opcode::Copy, 1, &[to, from, length]);
+        }
+    }
+}

@@ -1,0 +1,215 @@
+//! Decides which kernels run a region: their statements, their axes and their order.
+//!
+//! One kernel is preferred. The region is *distributed* over several if that gives them more axes.
+
+mod axes;
+mod slice;
+
+use kc_ir::{Block, Loop, Opcode};
+use smallvec::SmallVec;
+
+pub use slice::{Slice, Statement};
+
+use crate::algebra::Poly;
+use crate::dependence::{Analysis, Proof};
+use crate::model::Model;
+
+/// The size that a symbol is taken to have when schedules are compared.
+pub const NOMINAL: f64 = 1024.0;
+/// With this many threads, more are not worth a cost.
+pub const ENOUGH_THREADS: f64 = 256.0;
+/// A loop with at most this constant count, such as that over colours, stays inside a kernel's body.
+const SHORT: i64 = 4;
+/// The trip count that is guessed for a loop that is not counted.
+const GUESS: i64 = 16;
+/// The most statements that are tried in separate kernels.
+const MAX_DISTRIBUTED: usize = 12;
+
+/// Loops whose iterations are dealt out to the threads along one direction.
+#[derive(Clone)]
+pub struct Axis {
+    pub loops: SmallVec<[Loop; 2]>,
+    /// The number of threads: no run of the loops is longer.
+    pub count: Poly,
+}
+
+/// One launch.
+#[derive(Clone)]
+pub struct Kernel {
+    pub slice: Slice,
+    /// The fastest-varying first.
+    pub axes: Vec<Axis>,
+    pub proof: Proof,
+}
+
+impl Kernel {
+    /// The index of the axis that a loop belongs to.
+    pub fn axis_of(&self, id: Loop) -> Option<usize> {
+        self.axes.iter().position(|axis| axis.loops.contains(&id))
+    }
+
+    /// A polynomial with one counter standing for all those of each axis.
+    pub fn unify(&self, poly: &Poly, model: &Model<'_>) -> Poly {
+        let others = self.axes.iter().flat_map(|axis| axis.loops[1..].iter().map(|&id| (id, axis.loops[0])));
+        others.fold(poly.clone(), |poly, (id, first)| {
+            poly.substitute(model.counter(id), &model.counter(first).into())
+        })
+    }
+}
+
+/// How a region runs.
+pub struct Plan {
+    pub kernels: Vec<Kernel>,
+    /// The guards of all of them together.
+    pub proof: Proof,
+    /// Whether it rests on the programmer's word, so that different pointers may overlap.
+    pub vouched: bool,
+}
+
+impl Analysis<'_> {
+    /// The best plan. If `needs_root`, the last root must be an axis of every kernel.
+    pub fn plan(&mut self, needs_root: bool, vouched: bool) -> Option<Plan> {
+        let (region, statements) = (self.model.region, self.statements());
+        let (slice, mut proof) = (self.slice(&statements), self.hoisting.clone());
+        let whole = self.kernel(slice.clone());
+        let has_root = |kernel: &Kernel| kernel.axis_of(region.last_root()).is_some();
+        let is_sturdy = |kernel: &Kernel| has_root(kernel) && !kernel.proof.is_fragile;
+        let vouched = vouched
+            && !(whole.as_ref().is_some_and(is_sturdy) && self.accesses.iter().all(|it| it.span.is_some()));
+        let kernels = if vouched {
+            vec![self.vouched_kernel(slice)?]
+        } else {
+            let may_split = region.roots.len() == 1 && !needs_root && self.scalars.nan_hazard().is_none();
+            let split = may_split.then(|| self.distribute(&statements, whole.as_ref(), &mut proof)).flatten();
+            split.or(whole.map(|kernel| vec![kernel]))?
+        };
+        kernels.iter().for_each(|kernel| proof.absorb(&kernel.proof));
+        (!needs_root || kernels.iter().all(has_root)).then_some(Plan { kernels, proof, vouched })
+    }
+
+    /// Kernels that each run some consecutive statements, if they beat the one that runs all.
+    fn distribute(
+        &mut self,
+        statements: &[Statement],
+        whole: Option<&Kernel>,
+        proof: &mut Proof,
+    ) -> Option<Vec<Kernel>> {
+        let is_complete = |analysis: &mut Self, kernel: &Kernel| {
+            let is_used = |id| kernel.axis_of(id).is_some() || analysis.is_short(id);
+            kernel.proof.updates.is_empty() && kernel.slice.loops.iter().all(is_used)
+        };
+        if !(2..=MAX_DISTRIBUTED).contains(&statements.len()) || whole.is_some_and(|it| is_complete(self, it))
+        {
+            return None;
+        }
+        let mut cuts = proof.clone();
+        let mut ends: Vec<usize> =
+            (1..statements.len()).filter(|&at| self.may_cut(statements, at, &mut cuts)).collect();
+        ends.first()?;
+        ends.push(statements.len());
+        let (mut kernels, mut start) = (Vec::<Kernel>::new(), 0);
+        for end in ends {
+            let slice = self.slice(&statements[start..end]);
+            let alone = self.kernel(slice)?;
+            let joined = kernels.last().and_then(|last| {
+                let slice = self.slice(&statements[start - last.slice.statements.len()..end]);
+                self.kernel(slice).filter(|joined| self.cost(joined) <= self.cost(last) + self.cost(&alone))
+            });
+            kernels.truncate(kernels.len() - usize::from(joined.is_some()));
+            kernels.push(joined.unwrap_or(alone));
+            start = end;
+        }
+        let cost: f64 = kernels.iter().map(|kernel| self.cost(kernel)).sum();
+        (kernels.len() > 1 && whole.is_none_or(|whole| cost < self.cost(whole))).then_some(())?;
+        *proof = cuts;
+        Some(kernels)
+    }
+
+    /// Whether all instances of the statements before `at` may run before those of the others.
+    fn may_cut(&mut self, statements: &[Statement], at: usize, proof: &mut Proof) -> bool {
+        let (early, late, mut attempt) =
+            (self.slice(&statements[..at]), self.slice(&statements[at..]), proof.clone());
+        for group in 0..self.groups.len() {
+            if !self.groups[group].is_written || self.groups[group].declared_in.is_some() {
+                continue;
+            }
+            let [early, late] = [&early, &late].map(|slice| {
+                let members = self.groups[group].accesses.iter().copied();
+                members.filter(|&index| slice.insts.contains(self.accesses[index].inst)).collect::<Vec<_>>()
+            });
+            for (&late, &early) in late.iter().flat_map(|late| early.iter().map(move |early| (late, early))) {
+                let clashes = self.accesses[late].writes || self.accesses[early].writes;
+                if clashes && !self.prove_never_before([late, early], &mut attempt) {
+                    return false;
+                }
+            }
+        }
+        *proof = attempt;
+        self.strays.is_empty() && self.accesses.iter().all(|access| access.is_sole || !access.writes)
+    }
+
+    pub fn nominal(&self, poly: &Poly) -> f64 {
+        self.model.atoms.evaluate(poly, &|_| NOMINAL).max(1.0)
+    }
+
+    /// The nominal number of threads of a kernel.
+    fn threads(&self, kernel: &Kernel) -> f64 {
+        kernel.axes.iter().map(|axis| self.nominal(&axis.count)).product()
+    }
+
+    fn trips(&mut self, id: Loop) -> Poly {
+        self.model.most_iterations(id).known().unwrap_or(GUESS.into())
+    }
+
+    /// The nominal number of times that a block runs.
+    fn frequency(&mut self, block: Block) -> i64 {
+        let region = self.model.region;
+        let trips = |id| {
+            let trips = self.trips(id);
+            self.nominal(&trips)
+        };
+        region.flow.around(block).map(trips).product::<f64>() as i64
+    }
+
+    /// The nominal time of a kernel on a GPU, in operations of one thread.
+    fn cost(&mut self, kernel: &Kernel) -> f64 {
+        const LAUNCH: f64 = 500.0;
+        const LANES: f64 = 16384.0;
+        const CONTENTION: f64 = 64.0;
+        let work = self.work(kernel);
+        let rounds = (self.threads(kernel) / LANES).max(1.0);
+        LAUNCH + self.nominal(&work) * rounds * if kernel.proof.updates.is_empty() { 1.0 } else { CONTENTION }
+    }
+
+    /// An estimate of the operations of one thread, in terms of symbols.
+    pub fn work(&mut self, kernel: &Kernel) -> Poly {
+        let region = self.model.region;
+        let mut totals = kc_ir::SecondaryMap::<Loop, Poly>::new();
+        let mut weights = kc_ir::SecondaryMap::<Loop, i64>::new();
+        for (block, inst) in region.insts().filter(|&(_, inst)| kernel.slice.insts.contains(inst)) {
+            if let Some(id) = region.flow.loops.innermost(block) {
+                weights[id] += weight(region.func.insts[inst].op);
+            }
+        }
+        let mut work = Poly::default();
+        // Inner loops come first.
+        for id in kernel.slice.loops.iter() {
+            let trips = if kernel.axis_of(id).is_some() { 1.into() } else { self.trips(id) };
+            let total = (&totals[id] + weights[id]) * trips;
+            let sum = region.flow.loops[id].parent.map_or(&mut work, |parent| &mut totals[parent]);
+            *sum = &*sum + total;
+        }
+        work.known().unwrap_or(i64::from(i32::MAX).into())
+    }
+}
+
+/// The time of an operation in additions. Address arithmetic mostly melts away.
+fn weight(op: Opcode) -> i64 {
+    match op {
+        Opcode::PtrAdd | Opcode::SExt | Opcode::ZExt | Opcode::Narrow | Opcode::Jump | Opcode::Fresh => 0,
+        Opcode::FDiv | Opcode::Sqrt | Opcode::Copy | Opcode::Fill => 4,
+        Opcode::SDiv | Opcode::UDiv | Opcode::SRem | Opcode::URem => 8,
+        _ if op.is_library_math() => 25,
+        _ => 1,
+    }
+}

@@ -73,6 +73,6 @@ impl Spirv {
                 });
             }
         }
-        Reflection::new(described)
+        kc_spirv::reflect_module(&self.stages.module, described)
     }
 }

@@ -53,6 +53,8 @@ bitflags::bitflags! {
         const ROUND_TO_EVEN = 1 << 16;
         /// `vulkanMemoryModel`.
         const MEMORY_MODEL = 1 << 17;
+        /// `shaderSubgroupUniformControlFlow`: a subgroup that parts at a branch meets again at its merge.
+        const SUBGROUP_RECONVERGENCE = 1 << 18;
     }
 }
 
@@ -87,6 +89,7 @@ impl Features {
                 ],
             ),
             (Features::MEMORY_MODEL, &["vulkanMemoryModel"]),
+            (Features::SUBGROUP_RECONVERGENCE, &["shaderSubgroupUniformControlFlow"]),
         ];
         NAMES.iter().filter(move |row| self.contains(row.0)).flat_map(|row| row.1.iter().copied())
     }
@@ -128,7 +131,8 @@ impl Target {
         let uncommon = Features::ATOMIC_ADD_FLOAT32
             | Features::ATOMIC_ADD_FLOAT64
             | Features::FUSED_FMA
-            | Features::MEMORY_MODEL;
+            | Features::MEMORY_MODEL
+            | Features::SUBGROUP_RECONVERGENCE;
         Target {
             class: DeviceClass::Gpu,
             features: Features::all() - uncommon,

@@ -29,6 +29,7 @@ const CAPABILITIES: &[(Features, Capability, Option<&str>)] = &[
     (Features::PRESERVE_FLOAT64, Capability::SignedZeroInfNanPreserve, None),
     (Features::ROUND_TO_EVEN, Capability::RoundingModeRTE, None),
     (Features::MEMORY_MODEL, Capability::VulkanMemoryModel, None),
+    (Features::SUBGROUP_RECONVERGENCE, Capability::Shader, Some("SPV_KHR_subgroup_uniform_control_flow")),
 ];
 
 /// A run of instructions.

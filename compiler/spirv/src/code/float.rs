@@ -94,7 +94,7 @@ impl Code<'_> {
         let single = if from == Scalar::F64 { self.round_to_odd_single(a) } else { a };
         if self.available.contains(Features::FLOAT16 | Features::ROUND_TO_EVEN) {
             // Without this mode a driver may truncate.
-            self.float_controls |= Features::ROUND_TO_EVEN;
+            self.modes |= Features::ROUND_TO_EVEN;
             let half = self.convert(Op::FConvert, Scalar::F16, single);
             self.writer.decorate(half.id, Decoration::NoContraction, &[]);
             return half;
@@ -133,7 +133,7 @@ impl Code<'_> {
 
     fn rely_on_ieee(&mut self, ty: Scalar, flags: Flags) {
         if !flags.contains(Flags::FAST) && !self.is_emulated(ty) {
-            self.float_controls |= preservation(ty) & self.available;
+            self.modes |= preservation(ty) & self.available;
         }
     }
 

@@ -82,11 +82,11 @@ impl Code<'_> {
         self.place(label);
     }
 
-    pub fn begin_loop(&mut self) -> LoopLabels {
+    pub fn begin_loop(&mut self, control: LoopControl) -> LoopLabels {
         let [header, body, next, merge] = [(); 4].map(|()| self.writer.id());
         self.has_loops = true;
         self.end(header);
-        self.effect(Op::LoopMerge, &[merge, next, LoopControl::NONE.bits()]);
+        self.effect(Op::LoopMerge, &[merge, next, control.bits()]);
         self.end(body);
         LoopLabels { header, next, merge }
     }

@@ -77,8 +77,8 @@ pub(crate) struct Code<'w> {
     pub writer: &'w mut Writer,
     /// What the target has.
     pub available: Features,
-    /// The float controls that the code so far relies on.
-    pub float_controls: Features,
+    /// The features whose execution modes the code so far relies on.
+    pub modes: Features,
     pub has_loops: bool,
     body: Body,
     is_in_prologue: bool,
@@ -93,7 +93,7 @@ impl<'w> Code<'w> {
         Code {
             writer,
             available,
-            float_controls: Features::empty(),
+            modes: Features::empty(),
             has_loops: false,
             body: Body { instructions: Section(Vec::with_capacity(512)), ..Body::default() },
             is_in_prologue: false,

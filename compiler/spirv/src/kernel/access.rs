@@ -4,7 +4,7 @@
 
 use kc_interface::Features;
 use kc_ir::{AtomicOp, Flags, Opcode, Scalar, Type};
-use rspirv::spirv::{MemoryAccess, MemorySemantics, Op, Scope, StorageClass};
+use rspirv::spirv::{LoopControl, MemoryAccess, MemorySemantics, Op, Scope, StorageClass};
 use smallvec::SmallVec;
 
 use super::Kernel;
@@ -219,7 +219,7 @@ impl Kernel<'_> {
     fn update_by_loop(&mut self, cell: Cell, ty: Scalar, update: Update) -> Reg {
         let (guess, first) = (self.code.variable(cell.ty), self.atomic(Op::AtomicLoad, cell, &[]));
         self.code.write(guess, first);
-        let labels = self.code.begin_loop();
+        let labels = self.code.begin_loop(LoopControl::DONT_UNROLL);
         let expected = self.code.read(guess);
         let bits = self.field_of(expected, cell, ty);
         let old = self.code.bits_as(bits, ty);

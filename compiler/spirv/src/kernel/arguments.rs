@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::Kernel;
 use crate::Bindings;
 use crate::code::{Body, Reg, Regs};
-use crate::writer::{Id, Section};
+use crate::writer::{Id, Section, Writer};
 
 /// A member of the argument block, as one function reads it.
 struct Member {
@@ -136,10 +136,9 @@ impl Kernel<'_> {
         let types: Vec<Id> = members.iter().map(|member| writer.ty(member.reg.ty)).collect();
         let block = writer.define_type(Op::TypeStruct, &types);
         writer.lay_out_block(block, offsets.iter().copied());
-        (0..)
-            .zip(members)
-            .filter(|(_, member)| !member.name.is_empty())
-            .for_each(|(index, member)| writer.name_member(block, index, &member.name));
+        for (index, member) in (0..).zip(members).filter(|(_, member)| !member.name.is_empty()) {
+            writer.name_member(block, index, &member.name);
+        }
 
         let (class, bases) = match (is_in_buffer, self.options.bindings) {
             (false, _) => (
@@ -155,57 +154,44 @@ impl Kernel<'_> {
                 (StorageClass::PhysicalStorageBuffer, self.pushed_pointer(block, functions))
             }
         };
-        for (index, member) in (0..).zip(members) {
-            let loads = &mut functions[member.function].1.argument_loads;
-            self.read_member(
-                loads,
-                (class, bases[member.function]),
-                index,
-                (types[index as usize], member.reg.id),
-                member.reg.ty.bytes(),
-            );
+        for (index, &Member { reg, function, .. }) in (0..).zip(members) {
+            let out = &mut functions[function].1.argument_loads;
+            read_member(self.code.writer, out, class, bases[function], index, reg);
         }
     }
 
-    /// Makes the push constants one pointer to the block, and gives it as each function has read it.
+    /// Makes the push constants the block's address, and gives the pointer that each function makes of it.
     fn pushed_pointer(&mut self, block: Id, functions: &mut [(Id, Body)]) -> [Id; 2] {
-        let writer = &mut *self.code.writer;
-        writer.features |= Features::DEVICE_ADDRESSES;
-        let pointer = writer.pointer_type(StorageClass::PhysicalStorageBuffer, block);
-        let pushed = writer.define_type(Op::TypeStruct, &[pointer]);
-        writer.lay_out_block(pushed, [0]);
+        let address_type = self.code.writer.ty(Type::I64);
+        let pushed = self.code.writer.define_type(Op::TypeStruct, &[address_type]);
         let variable = self.global_variable(StorageClass::PushConstant, pushed, None);
-        let ids = [(); 2].map(|()| self.code.writer.id());
-        for ((_, body), id) in functions.iter_mut().zip(ids) {
-            self.read_member(
-                &mut body.argument_loads,
-                (StorageClass::PushConstant, variable),
-                0,
-                (pointer, id),
-                8,
-            );
-        }
-        ids
-    }
-
-    /// Loads a member of the block at `base` as the id `result`.
-    fn read_member(
-        &mut self,
-        out: &mut Section,
-        (class, base): (StorageClass, Id),
-        member: u32,
-        (ty, result): (Id, Id),
-        align: u32,
-    ) {
         let writer = &mut *self.code.writer;
-        let (pointer_type, index, pointer) =
-            (writer.pointer_type(class, ty), writer.word(member), writer.id());
-        out.push(Op::AccessChain, &[pointer_type, pointer, base, index]);
-        let aligned = [MemoryAccess::ALIGNED.bits(), align];
-        out.push_parts(
-            Op::Load,
-            &[ty, result, pointer],
-            if class == StorageClass::PhysicalStorageBuffer { &aligned } else { &[] },
-        );
+        writer.lay_out_block(pushed, [0]);
+        let pointer_type = writer.pointer_type(StorageClass::PhysicalStorageBuffer, block);
+        let pointers = [(); 2].map(|()| writer.id());
+        for ((_, body), pointer) in functions.iter_mut().zip(pointers) {
+            let address = Reg { id: writer.id(), ty: Type::I64 };
+            read_member(writer, &mut body.argument_loads, StorageClass::PushConstant, variable, 0, address);
+            body.argument_loads.push(Op::ConvertUToPtr, &[pointer_type, pointer, address.id]);
+        }
+        pointers
     }
+}
+
+/// Loads a member of the block at `base` into a register whose id is already in use.
+fn read_member(
+    writer: &mut Writer,
+    out: &mut Section,
+    class: StorageClass,
+    base: Id,
+    member: u32,
+    into: Reg,
+) {
+    let (ty, is_addressed) = (writer.ty(into.ty), class == StorageClass::PhysicalStorageBuffer);
+    let pointer_type =
+        if is_addressed { writer.address_type(into.ty) } else { writer.pointer_type(class, ty) };
+    let (index, pointer) = (writer.word(member), writer.id());
+    out.push(Op::AccessChain, &[pointer_type, pointer, base, index]);
+    let aligned = [MemoryAccess::ALIGNED.bits(), into.ty.bytes()];
+    out.push_parts(Op::Load, &[ty, into.id, pointer], if is_addressed { &aligned } else { &[] });
 }

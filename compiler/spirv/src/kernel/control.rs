@@ -1,9 +1,10 @@
 //! Writes the region tree as SPIR-V's structured constructs.
 
 use kc_diagnostics::Diagnostic;
+use kc_interface::DeviceClass;
 use kc_ir::{Block, EntityRef, Opcode, Type, Value};
 use kc_structurize::{Region, RegionId, Selector, Step, Test};
-use rspirv::spirv::Op;
+use rspirv::spirv::{LoopControl, Op};
 
 use super::Kernel;
 use crate::code::{LoopLabels, Reg, Variable};
@@ -58,7 +59,7 @@ impl<'a> Kernel<'a> {
                 self.begin_cases(walk, id, entry, |label| Some(label as u64))?
             }
             Region::Loop => {
-                let labels = self.code.begin_loop();
+                let labels = self.code.begin_loop(self.loop_control(id));
                 walk.loops.push(labels);
                 labels.merge
             }
@@ -121,6 +122,22 @@ impl<'a> Kernel<'a> {
             ) => return,
         }
         walk.depth -= 1;
+    }
+
+    /// Passes on a `#pragma unroll` that the optimiser has left, except to a driver that compiles slowly.
+    fn loop_control(&self, id: RegionId) -> LoopControl {
+        let tree = &self.plan.tree;
+        let Some(Region::Simple(header)) = tree.children(id).next().map(|first| tree.region(first)) else {
+            return LoopControl::NONE;
+        };
+        match self.func.blocks[Block::new(header)]
+            .source_loop
+            .and_then(|id| self.plan.module.source_loops[id].unroll)
+        {
+            Some(1) => LoopControl::DONT_UNROLL,
+            Some(u32::MAX) if self.target.class == DeviceClass::Gpu => LoopControl::UNROLL,
+            _ => LoopControl::NONE,
+        }
     }
 
     fn merge_of_parent(&self, walk: &Walk, id: RegionId) -> Id {

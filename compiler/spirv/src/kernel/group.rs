@@ -108,6 +108,8 @@ impl Kernel<'_> {
     /// Notes that subgroups are used, and gives the constant that names their scope.
     pub(super) fn subgroup(&mut self) -> Id {
         self.code.writer.features |= Features::SUBGROUP_EXCHANGE;
+        // Without this, Vulkan promises reconvergence only where the whole workgroup goes the same way.
+        self.code.modes |= self.target.features & Features::SUBGROUP_RECONVERGENCE;
         self.code.writer.word(Scope::Subgroup as u32)
     }
 

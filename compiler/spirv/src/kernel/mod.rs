@@ -119,26 +119,29 @@ impl Kernel<'_> {
     }
 
     fn set_execution_modes(&mut self, entry: Id) {
-        let (writer, controls) = (&mut *self.code.writer, self.code.float_controls);
-        writer.features |= controls;
+        let (writer, relied_on) = (&mut *self.code.writer, self.code.modes);
+        writer.features |= relied_on;
         let modes = &mut writer.execution_modes;
         modes.push_parts(
             Op::ExecutionMode,
             &[entry, ExecutionMode::LocalSize as u32],
             &self.options.group_size,
         );
+        if relied_on.contains(Features::SUBGROUP_RECONVERGENCE) {
+            modes.push(Op::ExecutionMode, &[entry, ExecutionMode::SubgroupUniformControlFlowKHR as u32]);
+        }
         let widths = [
             (16, Features::PRESERVE_FLOAT16),
             (32, Features::PRESERVE_FLOAT32),
             (64, Features::PRESERVE_FLOAT64),
         ];
         for (width, preserve) in widths {
-            if controls.contains(preserve) {
+            if relied_on.contains(preserve) {
                 modes
                     .push(Op::ExecutionMode, &[entry, ExecutionMode::SignedZeroInfNanPreserve as u32, width]);
             }
             // Only f16 needs it, but some devices want one rounding mode for all widths.
-            if controls.contains(Features::ROUND_TO_EVEN) {
+            if relied_on.contains(Features::ROUND_TO_EVEN) {
                 modes.push(Op::ExecutionMode, &[entry, ExecutionMode::RoundingModeRTE as u32, width]);
             }
         }

@@ -9,7 +9,7 @@ use std::mem::offset_of;
 use kc_interface::Role;
 use kc_interface::host::Fault;
 use kc_ir::{AtomicOp, Type, Value};
-use rspirv::spirv::{Op, StorageClass};
+use rspirv::spirv::{LoopControl, Op, StorageClass};
 
 use super::Kernel;
 use super::access::Update;
@@ -122,7 +122,7 @@ impl Kernel<'_> {
         let length = self.code.binary_with(Op::IMul, opaque_one, PROBE_ITERATIONS);
         let (counter, zero) = (self.code.variable(Type::I32), self.code.word(0));
         self.code.write(counter, zero);
-        let labels = self.code.begin_loop();
+        let labels = self.code.begin_loop(LoopControl::DONT_UNROLL);
         let done = self.code.read(counter);
         let count = self.code.binary(Op::IAdd, done, one);
         self.code.write(counter, count);

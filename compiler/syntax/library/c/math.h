@@ -1,4 +1,4 @@
-//! math.h cmath
+//! math.h tgmath.h cmath
 #define INFINITY 1e999f
 #define NAN (0.0f / 0.0f)
 #define HUGE_VAL 1e999

@@ -1,4 +1,4 @@
-//! math.h
+//! math.h tgmath.h
 // The functions of any floating type. C++ has overloads instead.
 #define isnan(x) __builtin_isnan(x)
 #define isinf(x) __builtin_isinf(x)

@@ -395,7 +395,12 @@ impl Skimmer<'_> {
     fn end_declarator(&mut self, state: &mut Declaration) {
         if let Some(name) = state.name.take() {
             let kind = if state.is_typedef { EntryKind::Typedef } else { EntryKind::Value };
-            self.declare(&name, kind, !(self.is_cxx && state.is_function));
+            // The machine's prototype would turn a function that kc can run anywhere into a call of the C library.
+            let is_ours = |entry: &Entry| self.index.item(entry.item).origin == Origin::BuiltIn;
+            let is_known = state.is_function && self.resolve(&name.segments).first().is_some_and(is_ours);
+            if !(is_known && self.item().origin == Origin::System) {
+                self.declare(&name, kind, !(self.is_cxx && state.is_function));
+            }
         }
         (state.is_named, state.is_function) = (false, false);
     }
@@ -547,7 +552,8 @@ impl Skimmer<'_> {
         let declares = self.kind(0) == Kind::Ident
             || self.tokens.keyword(self.at).is_some_and(|k| k.is_specifier() && !k.is_attribute());
         if !self.is_cxx && self.at > open + 2 && are_names && declares {
-            let brace = (self.at..)
+            const LONGEST_DECLARATIONS: usize = 1024;
+            let brace = (self.at..self.at + LONGEST_DECLARATIONS)
                 .find(|&at| matches!(self.tokens.kind(at), Kind::LBrace | Kind::Assign | Kind::End));
             if let Some(brace) = brace.filter(|&at| self.tokens.kind(at - 1) == Kind::Semicolon) {
                 self.at = brace;

@@ -4,7 +4,7 @@ use kc_diagnostics::Span;
 
 use super::name::Position;
 use super::{Parsed, Parser};
-use crate::ast::{BinaryOp, CastStyle, Expr, ExprId, ExprKind, List, TypeKind, UnaryOp, Unsupported};
+use crate::ast::{BinaryOp, CastStyle, Expr, ExprId, ExprKind, List, TypeId, TypeKind, UnaryOp, Unsupported};
 use crate::token::{Keyword, Kind};
 
 /// An infix operator with its precedence, from 1 upwards; not the comma.
@@ -214,7 +214,7 @@ impl Parser<'_> {
     }
 
     /// `(type)`, or `(expression)` for its type.
-    pub(super) fn type_or_expression(&mut self) -> Parsed<crate::ast::TypeId> {
+    pub(super) fn type_or_expression(&mut self) -> Parsed<TypeId> {
         if self.holds_type() {
             return self.parenthesized(Self::type_name);
         }

@@ -24,7 +24,7 @@ use smallvec::SmallVec;
 
 pub(crate) use self::expr::binary_operator;
 pub(crate) use self::scope::{ScopeId, Scopes};
-use crate::ast::{Ast, Element, Ident, List};
+use crate::ast::{Ast, Element, Id, Ident, List, LoopHints};
 use crate::limits::{MAX_ERRORS, MAX_NESTING, with_stack};
 use crate::lookahead::Tokens;
 use crate::preprocess::Pragmas;
@@ -47,7 +47,9 @@ pub(crate) struct Parser<'a> {
     namespace: NamespaceId,
     depth: u32,
     /// How many of the next `for` loops an OpenMP `collapse` clause still covers, and their hints.
-    collapsed: Option<(u64, crate::ast::LoopHints)>,
+    collapsed: Option<(u64, LoopHints)>,
+    /// The hints so far that vouch for a loop.
+    vouched: Vec<Id<LoopHints>>,
     /// Where the last mistake was found. Another there, or after giving up, would only be its echo.
     last_error: Option<usize>,
     has_given_up: bool,
@@ -77,6 +79,7 @@ impl<'a> Parser<'a> {
             namespace,
             depth: 0,
             collapsed: None,
+            vouched: Vec::new(),
             last_error: None,
             has_given_up: false,
             ast: &mut unit.ast,

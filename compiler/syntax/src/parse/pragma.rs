@@ -4,8 +4,8 @@ use kc_diagnostics::Span;
 
 use super::{Parsed, Parser};
 use crate::ast::{ExprKind, Id, Ident, LoopHints, Primitive, StmtId, Unroll};
-use crate::token::{Keyword, Kind};
-use crate::{codes, literal};
+use crate::token::{Keyword, Kind, Token};
+use crate::{Entry, Origin, codes, literal};
 
 impl Parser<'_> {
     /// Parses the pragmas that start here, and the statement after them.
@@ -34,7 +34,12 @@ impl Parser<'_> {
         }
         match (self.kind(), parallel_for) {
             (Kind::Keyword(Keyword::For), _) | (Kind::Keyword(Keyword::While | Keyword::Do), None) => {
-                return self.loop_statement(Some(hints));
+                let (start, earlier) = (self.at, self.vouched.len());
+                let statement = self.loop_statement(Some(hints));
+                if hints.parallel.is_some() && self.relies_on_threads(start) {
+                    self.vouched.drain(earlier..).for_each(|hints| self.ast[hints].parallel = None);
+                }
+                return statement;
             }
             (_, Some(span)) => {
                 self.collapsed = None;
@@ -49,10 +54,31 @@ impl Parser<'_> {
         self.statement_or_nothing()
     }
 
+    /// Whether the loop from `start` to here may be parallel only because OpenMP's threads take turns or know their
+    /// numbers. kc has no such threads, so the pragma then does not say that iterations are independent.
+    fn relies_on_threads(&self, start: usize) -> bool {
+        let positions = &self.pragmas.synchronizations;
+        let thread_number = self.names.get("omp_get_thread_num");
+        if positions.is_empty() && thread_number.is_none() {
+            return false;
+        }
+        let is_built_in = |entry: &Entry| self.index.item(entry.item).origin == Origin::BuiltIn;
+        let calls_unknown_code = |pair: &[Token]| match (pair[0].kind, pair[1].kind) {
+            (Kind::Ident, Kind::LParen) => {
+                Some(pair[0].symbol) == thread_number
+                    || !self.index.lookup(self.namespace, pair[0].symbol).first().is_some_and(is_built_in)
+            }
+            _ => false,
+        };
+        let first_inside = positions.get(positions.partition_point(|&position| position < start));
+        first_inside.is_some_and(|&position| position < self.at)
+            || self.tokens.0[start..self.at].windows(2).any(calls_unknown_code)
+    }
+
     /// Reads the clauses up to `end`. Where they give threads their own memory, the pragma vouches for nothing.
     fn parallel_clauses(&mut self, pragma: Span, end: usize, hints: &mut LoopHints) {
         let (mut privatized, mut loops, mut vouches): (Vec<Ident>, _, _) =
-            (Vec::new(), 1, !self.pragmas.relies_on_threads);
+            (Vec::new(), 1, !self.pragmas.has_thread_private);
         while self.at < end {
             let clause = self.bump();
             if self.kind() != Kind::LParen {
@@ -97,6 +123,8 @@ impl Parser<'_> {
             self.collapsed = (loops > 1).then(|| (loops - 1, hints));
             LoopHints { unroll: own.and_then(|own| own.unroll), ..hints }
         });
-        inherited.or(own).map(|hints| self.ast.add(hints))
+        let id = inherited.or(own).map(|hints| self.ast.add(hints));
+        self.vouched.extend(id.filter(|&id| self.ast[id].parallel.is_some()));
+        id
     }
 }

@@ -6,7 +6,7 @@ use kc_diagnostics::{Diagnostic, Span};
 use rustc_hash::FxHashMap;
 
 use super::Preprocessor;
-use crate::library::LibraryMacro;
+use crate::library::{FileSet, LibraryMacro};
 use crate::token::{Flags, Kind, Token};
 use crate::{Symbol, codes};
 
@@ -82,6 +82,10 @@ impl Preprocessor<'_> {
         let binding = self.word(name).binding;
         let Binding::Library(library_macro) = binding else { return binding };
         let Some(definition) = library_macro.definition(self.included) else { return Binding::Undefined };
+        self.define_from_library(name, definition)
+    }
+
+    fn define_from_library(&mut self, name: Symbol, definition: &str) -> Binding {
         let line = self.tokenize(definition, Span::NONE);
         let binding = self.read_definition(&line).map_or(Binding::Undefined, Binding::Defined);
         self.word(name).binding = binding;
@@ -95,6 +99,13 @@ impl Preprocessor<'_> {
     /// Obeys a `#define`, whose line starts with a name.
     pub(super) fn define(&mut self, line: &[Token]) {
         let name = line[0];
+        // The machine's `isnan` and its kin mention `long double`, and keep loops on the host.
+        if let (Binding::Library(ours), true) = (self.word(name.symbol).binding, self.file.is_system)
+            && let Some(definition) = ours.definition(FileSet::of_header("math.h"))
+        {
+            self.define_from_library(name.symbol, definition);
+            return;
+        }
         let id = match self.read_definition(line) {
             Ok(id) => id,
             Err(error) => return self.report(error),

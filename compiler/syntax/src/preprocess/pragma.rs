@@ -11,9 +11,10 @@ use crate::{Symbol, codes, literal};
 /// What pragmas have said about the file as a whole.
 #[derive(Default)]
 pub(crate) struct Pragmas {
-    /// The file has OpenMP's atomics, critical sections or per-thread globals. kc has no such threads, so its
-    /// `parallel for`s no longer say that iterations are independent.
-    pub relies_on_threads: bool,
+    /// For each of OpenMP's atomics and critical sections, the position of the next token.
+    pub synchronizations: Vec<usize>,
+    /// Whether OpenMP's threads have globals of their own.
+    pub has_thread_private: bool,
     /// Each change of `#pragma pack`, with the position of the next token.
     packing: Vec<(usize, Option<u32>)>,
     pushed_packing: Vec<Option<u32>>,
@@ -61,9 +62,10 @@ impl Preprocessor<'_> {
             }
             ("unroll" | "nounroll", _) => self.pass_to_parser(span, line),
             ("GCC", "unroll") => self.pass_to_parser(span, &line[1..]),
-            ("omp", "atomic" | "critical" | "ordered" | "threadprivate") => {
-                self.output.pragmas.relies_on_threads = true
+            ("omp", "atomic" | "critical" | "ordered") => {
+                self.output.pragmas.synchronizations.push(self.output.tokens.len())
             }
+            ("omp", "threadprivate") => self.output.pragmas.has_thread_private = true,
             ("omp", _) if (1..line.len()).any(|at| (word(at), word(at + 1)) == ("parallel", "for")) => {
                 self.pass_to_parser(span, line);
             }

@@ -130,6 +130,8 @@ fn pragmas_reach_their_loops() {
             ),
             ("#pragma omp parallel for reduction(+ : a[:4])\nfor (;;) ;", "for _ _ _ ;"),
             ("#pragma omp parallel for\nfor (;;)\n#pragma omp atomic\na++;", "for _ _ _ (post++ a)"),
+            ("#pragma omp parallel for\nfor (;;) g();\n#pragma omp critical\n;", "for _ _ _ (call g []) ;"),
+            ("#pragma omp parallel for\nfor (;;) ;\n#pragma omp critical\n;", "parallel for _ _ _ ; ;"),
         ],
     );
 }

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <tgmath.h>
 
 static_assert(UINT_FAST16_MAX == ULONG_MAX && sizeof(int_least16_t) == 2 && INT64_MIN < 0 && UINT64_C(1) << 63, "");
 
@@ -19,6 +20,8 @@ int main(void) {
     assert(fpclassify(-0.0) == FP_ZERO && signbit(-0.0f) && isunordered(NAN, 1) && 1 + DBL_EPSILON > 1);
     assert(__builtin_popcountll(-1) == 64 && __builtin_clz(1) == 31 && __builtin_ffs(8) == 4 && __builtin_fabsf(-1) == 1);
     assert(__builtin_bswap64(0x0102030405060708) == 0x0807060504030201 && div(7, 2).rem == 1);
+
+    assert(sizeof sqrt(2.0f) == 4 && sizeof sqrt(2) == 8 && sizeof pow(2.0f, 2) == 8 && fma(2.0f, 3.0f, 1.0f) == 7);
 
     bool *flags = alloca(3);
     flags[2] = true;

@@ -75,8 +75,7 @@ impl Context {
 pub(crate) fn with_stack<T>(work: impl FnOnce() -> T) -> T {
     thread_local!(static DEPTH: Cell<u32> = const { Cell::new(0) });
     let depth = DEPTH.replace(DEPTH.get() + 1);
-    // Finding the end of a main thread's stack takes longer than checking a small kernel, so wait until it matters.
-    let result = if depth < 24 { work() } else { stacker::maybe_grow(256 << 10, 4 << 20, work) };
+    let result = kc_syntax::limits::with_stack(depth, work);
     DEPTH.set(depth);
     result
 }

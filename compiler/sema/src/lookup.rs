@@ -9,6 +9,10 @@ use crate::checker::Checker;
 use crate::scope::{Entity, ScopeId, ScopeKind, Space};
 use crate::{RecordId, Type, TypeId, codes};
 
+/// The keywords that a misspelt type may have meant.
+const TYPE_KEYWORDS: &[&str] =
+    &["void", "char", "short", "int", "long", "unsigned", "signed", "float", "double"];
+
 /// What stands before `::`.
 #[derive(Clone, Copy)]
 pub(crate) enum Qualifier {
@@ -273,7 +277,8 @@ impl Checker<'_> {
             return error
                 .with_label(self.unit.index.item(entry.item).span, "it is declared only here, further down");
         }
-        match (closest(name, visible()), qualifier, &self.unit.missing_headers[..]) {
+        let keywords = TYPE_KEYWORDS.iter().copied().filter(|_| qualifier.is_none());
+        match (closest(name, visible().chain(keywords)), qualifier, &self.unit.missing_headers[..]) {
             (Some(similar), ..) => error.with_help(format!("did you mean `{similar}`?")),
             (None, Some(Qualifier::Type(_)), _) if (1..=8).contains(&visible().count()) => {
                 error.with_note(format!("its members are `{}`", visible().collect::<Vec<_>>().join("`, `")))

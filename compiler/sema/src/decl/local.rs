@@ -172,6 +172,10 @@ impl Checker<'_> {
             self.variables.constant_locals.insert(local, literal);
             steps[0] = self.assign(place, literal, ident.span);
         }
+        // Whatever needs it to be a constant would only complain again.
+        if ty.is_const() && steps.iter().any(|&step| self.type_of(step).is_error()) {
+            self.scopes.bind(self.context.scope, ident, Space::Ordinary, Entity::Error);
+        }
         if steps.len() > TABLE_ELEMENTS && matches!(self.kind(ty), Type::Array(_, Length::Fixed(_))) {
             self.copy_from_table(place, &mut steps);
         }

@@ -38,6 +38,8 @@ pub(crate) struct Variables {
     deferred: PrimaryMap<DeferredId, Deferred>,
     /// The globals whose initial value is their value for good.
     pub known: FxHashSet<GlobalId>,
+    /// The globals whose initialiser was reported as wrong.
+    pub broken: FxHashSet<GlobalId>,
     /// The compound literals outside functions, which other initial values may copy.
     pub literals: FxHashSet<GlobalId>,
     /// The literal that each `const` scalar with a constant initialiser holds.
@@ -290,7 +292,9 @@ impl Checker<'_> {
         // The host may give a `const __constant__` or `const __device__` variable its value, if it has none.
         let is_final = (ty.is_const() && !ty.is_volatile() || self.types().referent(ty).is_some())
             && !(matches!(source, Source::Default) && steps.is_empty() && !self.is_empty_class(ty));
-        if !ty.is_error() && self.evaluate_initializer(id, &steps) && is_final {
+        if ty.is_error() || !self.evaluate_initializer(id, &steps) {
+            self.variables.broken.insert(id);
+        } else if is_final {
             self.variables.known.insert(id);
         }
     }

@@ -158,6 +158,7 @@ impl Checker<'_> {
         let span = ident.span;
         match entity {
             Entity::Local(local, owner) => self.use_local(local, owner, span),
+            Entity::Global(global) if self.variables.broken.contains(&global) => self.error_operand(span),
             Entity::Global(global) => {
                 let place = self.global_place(global, span);
                 self.variable(place)

@@ -45,29 +45,3 @@ unsigned __dp4a(unsigned a, unsigned b, unsigned sum) {
     for (int shift = 0; shift < 32; shift += 8) sum += (a >> shift & 255) * (b >> shift & 255);
     return sum;
 }
-
-// Applies `op` to each pair of unsigned bytes.
-//: __kc_bytewise
-template <class Op> unsigned __kc_bytewise(unsigned a, unsigned b, Op op) {
-    unsigned result = 0;
-    for (int shift = 0; shift < 32; shift += 8) result |= (op(a >> shift & 255, b >> shift & 255) & 255) << shift;
-    return result;
-}
-//: __vadd4
-unsigned $(unsigned a, unsigned b) { return __kc_bytewise(a, b, [](int x, int y) { return x + y; }); }
-//: __vsub4
-unsigned $(unsigned a, unsigned b) { return __kc_bytewise(a, b, [](int x, int y) { return x - y; }); }
-//: __vaddus4
-unsigned $(unsigned a, unsigned b) { return __kc_bytewise(a, b, [](int x, int y) { return x + y > 255 ? 255 : x + y; }); }
-//: __vsubus4
-unsigned $(unsigned a, unsigned b) { return __kc_bytewise(a, b, [](int x, int y) { return x > y ? x - y : 0; }); }
-//: __vminu4
-unsigned $(unsigned a, unsigned b) { return __kc_bytewise(a, b, [](int x, int y) { return x < y ? x : y; }); }
-//: __vmaxu4
-unsigned $(unsigned a, unsigned b) { return __kc_bytewise(a, b, [](int x, int y) { return x > y ? x : y; }); }
-//: __vavgu4
-unsigned $(unsigned a, unsigned b) { return __kc_bytewise(a, b, [](int x, int y) { return (x + y + 1) / 2; }); }
-//: __vabsdiffu4
-unsigned $(unsigned a, unsigned b) { return __kc_bytewise(a, b, [](int x, int y) { return __kc_abs(x - y); }); }
-//: __vsadu4
-unsigned $(unsigned a, unsigned b) { return __dp4a(__vabsdiffu4(a, b), 0x01010101u, 0u); }

@@ -88,15 +88,36 @@ double rsqrt(double) asm("__kc_inversesqrt");
 float $(float x) { return __kc_fmin(__kc_fmax(x, 0.0f), 1.0f); }
 
 // Each of these is one template, `__kc_NAME`, under the names NAME and NAMEf.
-//: rcbrt sinpi cospi normcdf
+//: rcbrt sinpi cospi normcdf erfinv erfcinv normcdfinv
 float $(float x) { return __kc_$(x); }
 double $(double x) { return __kc_$(x); }
-//: rcbrtf sinpif cospif normcdff
+//: rcbrtf sinpif cospif normcdff erfinvf erfcinvf normcdfinvf
 float $(float x) { return __kc_$-(x); }
 //: __kc_rcbrt
 template <class T> T __kc_rcbrt(T x) { return 1 / __kc_cbrt(x); }
 //: __kc_normcdf
 template <class T> T __kc_normcdf(T x) { return __kc_erfc(x * T(-0.70710678118654752440)) / 2; }
+//: __kc_erfinv
+template <class T> T __kc_erfinv(T x) { return __kc_copysign(__kc_invert_erf(__kc_fabs(x), 1 - __kc_fabs(x)), x); }
+//: __kc_erfcinv
+template <class T> T __kc_erfcinv(T x) { return x <= 1 ? __kc_invert_erf(1 - x, x) : -__kc_invert_erf(x - 1, 2 - x); }
+//: __kc_normcdfinv
+template <class T> T __kc_normcdfinv(T x) { return __kc_erfcinv(2 * x) * T(-1.41421356237309504880); }
+// The x >= 0 whose `erf` is `head` and whose `erfc` is `tail`; the smaller of the two is the accurate one.
+// Halley's method refines Abramowitz and Stegun's 26.2.22.
+//: __kc_invert_erf
+template <class T> T __kc_invert_erf(T head, T tail) {
+    if (!(tail > 0)) return tail == 0 ? T(1e999) : T(0.0 / 0.0);
+    T t = __kc_sqrt(2 * (T(0.69314718) - __kc_log(tail)));
+    T x = (t - (T(2.30753) + t * T(0.27061)) / (1 + t * (T(0.99229) + t * T(0.04481)))) * T(0.70710678);
+    if (head < T(0.1)) x = head * T(0.88622693);
+    for (int step = 0; step < (sizeof(T) == 4 ? 3 : 5); step++) {
+        T error = head < T(0.5) ? head - __kc_erf(x) : __kc_erfc(x) - tail;
+        T slope = T(1.12837916709551257390) * __kc_exp(-x * x) - x * error;
+        if (slope > 0) x += error / slope;
+    }
+    return x;
+}
 // Both subtractions are exact, and leave an angle of at most a quarter turn.
 //: __kc_sinpi
 template <class T> T __kc_sinpi(T x) {

@@ -14,6 +14,7 @@ TEST(integers) {
     CHECK(__mul24(0x1ffffff, 3) == -3 && __umul24(0x1000002, 3) == 6 && __umulhi(1u << 31, 4) == 2 && __mulhi(-1, 1) == -1);
     CHECK(__sad(-2, 3, 1) == 6 && __hadd(-3, 0) == -2 && __urhadd(1, 2) == 2 && __funnelshift_l(1u << 31, 1, 1) == 3);
     CHECK(__byte_perm(0x33221100, 0x77665544, 0x0257) == 0x00225577 && __dp4a(0xff02, 0x0304, 1) == 6);
+    CHECK(__vsubss4(0x8005, 0x0107) == 0x80fe && __vcmpne2(0x10002, 0x10003) == 0xffff && __vabs4(0xff01) == 0x0101);
     CHECK(__vaddus4(0x01f0, 0x0120) == 0x02ff && __vsadu4(0x0105, 0x0402) == 6 && min(-1, 1u) == 1 && abs(-1ll << 40) == 1ll << 40);
 }
 
@@ -25,6 +26,21 @@ TEST(floats) {
     CHECK(sinpif(0.5f) == 1 && sinpi(3.0) == 0 && cospif(3) == -1 && cospi(0.5) == 0 && normcdff(0) == 0.5f && norm3df(2, 3, 6) > 6.999f);
     cuComplex z = cuCdivf(cuCmulf(make_cuComplex(1, 2), make_cuComplex(0, 2)), make_cuComplex(0, 1));
     CHECK(cuCrealf(z) == 2 && cuCimagf(z) == 4);
+}
+
+template <class T> __device__ bool is_near(T x, double y) { return fabs(x - y) <= fabs(y) * (sizeof x == 4 ? 5e-7 : 1e-15); }
+
+// The references are mpmath's.
+TEST(inverses) {
+    CHECK(is_near(erfinv(1e-20), 8.86226925452758e-21) && is_near(erfinvf(-0.3f), -0.2724627261055238));
+    CHECK(is_near(erfcinv(1e-300), 26.209469960516124) && is_near(erfcinvf(1e-30f), 8.14861622297672));
+    CHECK(is_near(normcdfinv(0.975), 1.9599639845400538) && erfinv(1.0) == INFINITY && isnan(erfinv(2.0)));
+}
+
+TEST(directed_rounding) {
+    CHECK(__fadd_ru(1, 1e-20f) == 0x1.000002p0f && __fadd_rd(1, 1e-20f) == 1 && __fsub_rz(1, 1e-20f) == 0x1.fffffep-1f);
+    CHECK(__fmul_rz(3e38f, -2) == -0x1.fffffep127f && __fmul_ru(1e-30f, 1e-30f) == 0x1p-149f && signbit(__dadd_rd(1, -1)));
+    CHECK(__dmul_rd(0.1, 3) == 0.3 && __dmul_ru(0.1, 3) > 0.3 && __dmul_ru(2, 3) == 6 && __fadd_rz(INFINITY, 1) == INFINITY);
 }
 
 TEST(halves) {

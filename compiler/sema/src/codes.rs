@@ -66,7 +66,8 @@ kc_diagnostics::codes! {
          Add the type, or a `default`.";
 
     NOT_CALLABLE = "E0220", "not a function",
-        "Only a function, a pointer to one, or an object with `operator()` can be called.\n\n\
+        "Only a function, a pointer to one, or an object with `operator()` can be called. A kernel \
+         is launched, not called.\n\n\
          A variable may be hiding the function, or an operator may be missing before `(`.";
     ARGUMENT_COUNT = "E0221", "wrong number of arguments",
         "A call passes more or fewer arguments than the function has parameters.";

@@ -81,9 +81,12 @@ pub(crate) struct Scope {
     pub names: Vec<Symbol>,
 }
 
+/// What one scope makes of one name in each [`Space`], and where it says so.
+type Binding = [Option<(Entity, Span)>; 2];
+
 pub(crate) struct Scopes {
     scopes: PrimaryMap<ScopeId, Scope>,
-    bindings: FxHashMap<(ScopeId, Symbol), [Option<(Entity, Span)>; 2]>,
+    bindings: FxHashMap<(ScopeId, Symbol), Binding>,
     namespaces: FxHashMap<NamespaceId, ScopeId>,
     /// The items whose names are bound, with what went wrong in each.
     pub items: FxHashMap<ItemId, Option<FailureId>>,

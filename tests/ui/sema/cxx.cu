@@ -19,3 +19,8 @@ __global__ void kernel(int *out) {
     int &nothing = 1; // error: expected `int &`
     Cell::get(), remainder_of(1.0f);
 }
+
+__global__ int counting(int *out) { // error: must return `void`
+    kernel(out); // error: is a kernel
+    return 0;
+}

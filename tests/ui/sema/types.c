@@ -50,3 +50,9 @@ void invalid(void) {
 int generic(double d) {
     return _Generic(d, int: 1, float: 2); // error: no association for `double`
 }
+
+struct Keyed { const int key; int values[], count; }; // error: only the last member
+void whole(struct Keyed *a, struct Keyed *b) {
+    a->count = 0;
+    *a = *b; // error: has a `const` member
+}

@@ -197,7 +197,7 @@ impl Checker<'_> {
             let value = self.read(from.expr);
             return steps.push(self.assign(place, value, self.span_of(from.expr)));
         }
-        self.each_pair(place, from, steps, &mut |this, to, from, steps| match this.types().record(from.ty) {
+        self.each_pair(place, from, steps, |this, to, from, steps| match this.types().record(from.ty) {
             Some(_) => this.construct(to, vec![Source::Operand(from)], true, steps),
             None => this.copy_members(to, from, steps),
         });
@@ -236,7 +236,7 @@ impl Checker<'_> {
     }
 
     fn assign_members(&mut self, place: ExprId, from: Operand, steps: &mut Vec<ExprId>) {
-        self.each_pair(place, from, steps, &mut |this, to, from, steps| {
+        self.each_pair(place, from, steps, |this, to, from, steps| {
             let span = this.span_of(to);
             match (this.traits(from.ty).has_custom_assignment, this.types().record(from.ty)) {
                 (false, _) => {
@@ -265,7 +265,7 @@ impl Checker<'_> {
         place: ExprId,
         from: Operand,
         steps: &mut Vec<ExprId>,
-        visit: &mut dyn FnMut(&mut Self, ExprId, Operand, &mut Vec<ExprId>),
+        visit: fn(&mut Self, ExprId, Operand, &mut Vec<ExprId>),
     ) {
         let (source, span) = (self.pin(from.expr, steps), self.span_of(place));
         match (self.types().array(from.ty), self.types().record(from.ty)) {

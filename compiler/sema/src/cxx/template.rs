@@ -44,9 +44,9 @@ impl Argument {
 
 /// The arguments, with the elements of each pack in its place.
 pub(crate) fn flatten(arguments: &[Argument]) -> Vec<Argument> {
-    let elements = |argument| {
-        if let &Argument::Pack(ref pack) = argument { &pack[..] } else { std::slice::from_ref(argument) }
-    };
+    fn elements(argument: &Argument) -> &[Argument] {
+        if let Argument::Pack(pack) = argument { pack } else { std::slice::from_ref(argument) }
+    }
     arguments.iter().flat_map(elements).cloned().collect()
 }
 

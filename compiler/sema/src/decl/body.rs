@@ -98,7 +98,9 @@ impl Checker<'_> {
         };
         let span = definition.ident.span;
         let result_type = self.signature(function).result;
-        if !result_type.is_void() {
+        if self.program.functions[function].is_kernel && !result_type.is_void() && !result_type.is_error() {
+            self.invalid(span, "a `__global__` function must return `void`");
+        } else if !result_type.is_void() {
             self.require_complete(result_type, span);
         }
         self.program.functions[function].max_threads = self.launch_bounds(definition);

@@ -33,6 +33,8 @@ pub(crate) struct Class {
     pub base_count: usize,
     /// For each field, the `= value` that it is declared with.
     pub defaults: Vec<Option<ast::ExprId>>,
+    /// Whether it has a `const` member, at any depth.
+    pub has_const: bool,
     /// The names of its `mutable` fields.
     pub mutable: Vec<Symbol>,
     /// The bytes that it takes as a base class.
@@ -80,6 +82,7 @@ impl Checker<'_> {
             bases: Vec::new(),
             base_count: 0,
             defaults: Vec::new(),
+            has_const: false,
             mutable: Vec::new(),
             base_size: 0,
             inherits_from: None,
@@ -210,13 +213,14 @@ impl Checker<'_> {
             return;
         }
         let (definition, span) = (class.definition, class.ident.map_or(Span::NONE, |ident| ident.span));
-        let (_, failure) = self.attempt(|this| match definition {
-            Some((id, scope)) => Some(this.define_class(record, id, scope)),
-            None => this.nested(span, |this| {
-                if let Some((id, scope)) = this.instance_definition(record) {
-                    this.define_class(record, id, scope);
-                }
-            }),
+        let define = |this: &mut Self| {
+            if let Some((id, scope)) = definition.or_else(|| this.instance_definition(record)) {
+                this.define_class(record, id, scope);
+            }
+        };
+        let ((), failure) = self.attempt(|this| match definition {
+            Some(_) => define(this),
+            None => _ = this.nested(span, define),
         });
         self.classes[record].failure = failure;
     }
@@ -326,6 +330,12 @@ impl Checker<'_> {
         if !is_flexible && !self.require_complete(ty, span) {
             ty = TypeId::ERROR;
         }
+        let record = &self.types()[builder.record];
+        if let Some(last) = record.fields.last().filter(|_| !record.is_union)
+            && let Type::Array(_, Length::Unknown) = self.kind(last.ty)
+        {
+            self.invalid(last.span, "only the last member can be an array without a length");
+        }
         let own = self.attributes(declarator.attributes);
         let is_packed = own.is_packed || builder.attributes.is_packed;
         let natural = if is_packed { 1 } else { self.types().align(ty) }.max(own.align);
@@ -380,6 +390,7 @@ impl Checker<'_> {
         let index = self.types()[record].fields.len();
         self.program.types.records[record].fields.push(field);
         self.classes[record].defaults.push(default);
+        self.classes[record].has_const |= self.holds_const(field.ty);
         let Some(scope) = self.classes[record].scope.filter(|_| index >= self.classes[record].base_count)
         else {
             return;
@@ -415,6 +426,12 @@ impl Checker<'_> {
             class.bases.is_empty() && has_constructor.is_none() && class.defaults.iter().all(Option::is_none);
         let used = builder.layout.size();
         self.classes[record].base_size = if is_plain && used > 0 { layout.size } else { used };
+    }
+
+    /// Whether any part of an object is `const`.
+    pub fn holds_const(&self, ty: TypeId) -> bool {
+        let record = self.types().record(self.types().innermost(ty));
+        ty.is_const() || record.is_some_and(|record| self.classes[record].has_const)
     }
 
     /// Whether a type is a C++ class without data.

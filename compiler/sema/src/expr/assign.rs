@@ -102,7 +102,7 @@ impl Checker<'_> {
             self.report(error.with_help("assign its elements, or call `memcpy`"));
         } else if (target.category != Category::Lvalue || self.types().is_function(ty)) && !ty.is_error() {
             self.error(codes::NOT_ASSIGNABLE, span, "cannot assign to a value that is not an object");
-        } else if ty.is_const() && !ty.is_error() {
+        } else if self.holds_const(ty) && !ty.is_error() {
             self.report_read_only(target, span);
         } else if self.require_complete(ty, span) {
             return Some(self.place(target));
@@ -111,7 +111,10 @@ impl Checker<'_> {
     }
 
     fn report_read_only(&mut self, target: Operand, span: Span) {
-        let message = format!("cannot assign to a read-only `{}`", self.show(target.ty));
+        let message = match target.ty.is_const() {
+            true => format!("cannot assign to a read-only `{}`", self.show(target.ty)),
+            false => format!("cannot assign to a `{}`, which has a `const` member", self.show(target.ty)),
+        };
         let error = Diagnostic::error(codes::READ_ONLY, span, message);
         let mut expr = target.expr;
         let declaration = loop {

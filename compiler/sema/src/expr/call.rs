@@ -167,6 +167,13 @@ impl Checker<'_> {
             let error = Diagnostic::error(codes::DELETED_FUNCTION, span, message);
             self.report(error.with_label(declaration.ident.span, "declared here"));
         }
+        if self.program.functions[function].is_kernel {
+            let message =
+                format!("`{}` is a kernel, so it cannot be called", self.program.functions[function].name);
+            self.report(
+                Diagnostic::error(codes::NOT_CALLABLE, span, message).with_help("make it `__device__`"),
+            );
+        }
         while let Some(&Some((default, scope))) =
             self.functions.info[function].defaults.get(arguments.len().wrapping_sub(hidden))
         {

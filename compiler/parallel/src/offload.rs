@@ -99,7 +99,7 @@ fn is_good_fusion(analysis: &mut Analysis<'_>, plan: &Plan) -> bool {
     let kernel = &plan.kernels[0];
     let is_free =
         !plan.proof.is_fragile && kernel.proof.updates.is_empty() && kernel.proof.private.is_empty();
-    is_free && kernel.slice.loops.iter().all(|id| kernel.axis_of(id).is_some() || analysis.is_short(id))
+    is_free && analysis.uses_every_loop(kernel)
 }
 
 /// The last of `siblings`, and those before it in the list that could share its launch.

@@ -13,10 +13,12 @@ pub struct Update {
     pub load: Inst,
     pub store: Inst,
     pub op: Opcode,
+    /// Whether it compares floats, so that the order still decides between zeros and NaNs.
+    is_ordered: bool,
 }
 
 impl Update {
-    /// The atomic operation that does the same.
+    /// The atomic operation that does the same, if it needs no loop around `compare_exchange`.
     pub fn atomic(&self) -> Option<AtomicOp> {
         Some(match self.op {
             Opcode::Add | Opcode::FAdd => AtomicOp::Add,
@@ -45,7 +47,7 @@ impl Analysis<'_> {
         let (a, b) = (self.update(group, accesses[0])?, self.update(group, accesses[1])?);
         let is_alike = a.op == b.op && region.accessed_type(a.load) == region.accessed_type(b.load);
         let updates = if a.store == b.store { vec![a] } else { vec![a, b] };
-        (is_alike && (remedies == Remedies::Any || a.atomic().is_some())).then_some(updates)
+        (is_alike && (remedies == Remedies::Any || !a.is_ordered && !b.is_ordered)).then_some(updates)
     }
 
     /// The update that an access is part of.
@@ -68,13 +70,10 @@ impl Analysis<'_> {
             && region.flow.dominators.dominates(load.block, store.block)
             && region.flow.loops.innermost(load.block) == region.flow.loops.innermost(store.block);
         let (old, new) = (func.result(load.inst).filter(|_| is_pair)?, func.args(store.inst)[1]);
-        let op = match Fold::starting_at(region, old) {
-            Ok((fold, others)) if !fold.logical && others == [store.inst] && fold.members.contains(&new) => {
-                fold.op
-            }
-            _ => extreme(region, old, store.inst)?,
-        };
-        Some(Update { load: load.inst, store: store.inst, op })
+        let is_fold = |(fold, others): &(Fold, Vec<Inst>)| !fold.logical && *others == [store.inst] && fold.members.contains(&new);
+        let folded = Fold::starting_at(region, old).ok().filter(is_fold).map(|(fold, _)| fold.op);
+        let op = folded.or_else(|| extreme(region, old, store.inst))?;
+        Some(Update { load: load.inst, store: store.inst, op, is_ordered: folded.is_none() && ty.is_float() })
     }
 }
 

@@ -15,6 +15,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::accumulators::Accumulators;
+use super::atomic;
 use super::inputs::{Argument, Inputs};
 use super::layout::{Layout, Lowering};
 use crate::algebra::{Meaning, Poly};
@@ -302,14 +303,18 @@ impl Body<'_> {
             args[access.operand] = self.builder().op(Opcode::PtrAdd, &operands);
         }
         let builder = &mut Builder { span: func.spans[inst], flags: data.flags | flags, ..self.builder() };
-        let copy = match update.and_then(|update| update.atomic()) {
-            Some(op) => builder.inst(Opcode::Atomic, builder.func.ty(args[1]), op as u32, &args),
-            None => builder.inst(data.op, data.ty, data.imm, &args),
-        };
-        if let Some((old, new)) = func.result(inst).zip(self.inputs.func.result(copy)) {
-            func.name_of(old).into_iter().for_each(|name| self.inputs.func.set_name(new, name.clone()));
-            self.inputs.copier.values.insert(old, new);
+        match update {
+            Some(update) => atomic::update(builder, update, args[0], args[1]),
+            None => {
+                let copy = builder.inst(data.op, data.ty, data.imm, &args);
+                if let Some((old, new)) = func.result(inst).zip(builder.func.result(copy)) {
+                    func.name_of(old).into_iter().for_each(|name| builder.func.set_name(new, name.clone()));
+                    self.inputs.copier.values.insert(old, new);
+                    return;
+                }
+            }
         }
+        self.block = builder.block;
         if let Some(after) = after {
             self.builder().jump(after, &[]);
             self.block = after;

@@ -7,6 +7,7 @@
 //! ```
 
 mod accumulators;
+mod atomic;
 mod body;
 mod footprint;
 mod host;

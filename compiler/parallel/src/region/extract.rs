@@ -44,6 +44,7 @@ impl Region {
         };
         region.hoist(unstable);
         region.ungate();
+        region.carry_values_at_positions();
         Ok(region)
     }
 }

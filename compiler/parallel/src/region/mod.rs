@@ -7,6 +7,7 @@
 
 mod extract;
 mod hoist;
+mod positions;
 mod ungate;
 mod users;
 

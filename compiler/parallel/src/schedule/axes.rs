@@ -52,7 +52,7 @@ impl Analysis<'_> {
         self.arrange(kernel)
     }
 
-    pub fn is_short(&mut self, id: Loop) -> bool {
+    pub(super) fn is_short(&mut self, id: Loop) -> bool {
         self.model.counting(id).limit.as_ref().and_then(Poly::as_constant).is_some_and(|count| count <= SHORT)
     }
 

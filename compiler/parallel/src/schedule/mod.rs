@@ -3,6 +3,7 @@
 //! One kernel is preferred. The region is *distributed* over several if that gives them more axes.
 
 mod axes;
+mod distribute;
 mod slice;
 
 use kc_ir::{Block, Loop, Opcode};
@@ -22,8 +23,6 @@ pub const ENOUGH_THREADS: f64 = 256.0;
 const SHORT: i64 = 4;
 /// The trip count that is guessed for a loop that is not counted.
 const GUESS: i64 = 16;
-/// The most statements that are tried in separate kernels.
-const MAX_DISTRIBUTED: usize = 12;
 
 /// Loops whose iterations are dealt out to the threads along one direction.
 #[derive(Clone)]
@@ -87,65 +86,9 @@ impl Analysis<'_> {
         (!needs_root || kernels.iter().all(has_root)).then_some(Plan { kernels, proof, vouched })
     }
 
-    /// Kernels that each run some consecutive statements, if they beat the one that runs all.
-    fn distribute(
-        &mut self,
-        statements: &[Statement],
-        whole: Option<&Kernel>,
-        proof: &mut Proof,
-    ) -> Option<Vec<Kernel>> {
-        let is_complete = |analysis: &mut Self, kernel: &Kernel| {
-            let is_used = |id| kernel.axis_of(id).is_some() || analysis.is_short(id);
-            kernel.proof.updates.is_empty() && kernel.slice.loops.iter().all(is_used)
-        };
-        if !(2..=MAX_DISTRIBUTED).contains(&statements.len()) || whole.is_some_and(|it| is_complete(self, it))
-        {
-            return None;
-        }
-        let mut cuts = proof.clone();
-        let mut ends: Vec<usize> =
-            (1..statements.len()).filter(|&at| self.may_cut(statements, at, &mut cuts)).collect();
-        ends.first()?;
-        ends.push(statements.len());
-        let (mut kernels, mut start) = (Vec::<Kernel>::new(), 0);
-        for end in ends {
-            let slice = self.slice(&statements[start..end]);
-            let alone = self.kernel(slice)?;
-            let joined = kernels.last().and_then(|last| {
-                let slice = self.slice(&statements[start - last.slice.statements.len()..end]);
-                self.kernel(slice).filter(|joined| self.cost(joined) <= self.cost(last) + self.cost(&alone))
-            });
-            kernels.truncate(kernels.len() - usize::from(joined.is_some()));
-            kernels.push(joined.unwrap_or(alone));
-            start = end;
-        }
-        let cost: f64 = kernels.iter().map(|kernel| self.cost(kernel)).sum();
-        (kernels.len() > 1 && whole.is_none_or(|whole| cost < self.cost(whole))).then_some(())?;
-        *proof = cuts;
-        Some(kernels)
-    }
-
-    /// Whether all instances of the statements before `at` may run before those of the others.
-    fn may_cut(&mut self, statements: &[Statement], at: usize, proof: &mut Proof) -> bool {
-        let (early, late, mut attempt) =
-            (self.slice(&statements[..at]), self.slice(&statements[at..]), proof.clone());
-        for group in 0..self.groups.len() {
-            if !self.groups[group].is_written || self.groups[group].declared_in.is_some() {
-                continue;
-            }
-            let [early, late] = [&early, &late].map(|slice| {
-                let members = self.groups[group].accesses.iter().copied();
-                members.filter(|&index| slice.insts.contains(self.accesses[index].inst)).collect::<Vec<_>>()
-            });
-            for (&late, &early) in late.iter().flat_map(|late| early.iter().map(move |early| (late, early))) {
-                let clashes = self.accesses[late].writes || self.accesses[early].writes;
-                if clashes && !self.prove_never_before([late, early], &mut attempt) {
-                    return false;
-                }
-            }
-        }
-        *proof = attempt;
-        self.strays.is_empty() && self.accesses.iter().all(|access| access.is_sole || !access.writes)
+    /// Whether each loop of a kernel is an axis, or short.
+    pub fn uses_every_loop(&mut self, kernel: &Kernel) -> bool {
+        kernel.slice.loops.iter().all(|id| kernel.axis_of(id).is_some() || self.is_short(id))
     }
 
     pub fn nominal(&self, poly: &Poly) -> f64 {

@@ -73,14 +73,11 @@ pub fn canonicalize(module: &mut Module, options: Options<'_>) -> Result<(), Dia
 }
 
 /// Simplifies a function without calls that will run many times: it also unrolls small loops, and
-/// keeps memory in registers across the others where [`Function::restricted`] allows. A grid kernel
-/// is taken to be as [`canonicalize`] left it.
+/// keeps memory in registers across the others where [`Function::restricted`] allows.
 pub fn optimize_kernel(func: &mut Function, module: &Module, options: Options<'_>) {
     let unit = &mut Unit::new(func, module, options);
-    if unit.func.kind != FunctionKind::Grid {
-        build_ssa(unit);
-        simplify(unit);
-    }
+    build_ssa(unit);
+    simplify(unit);
     if options.level < 2 {
         return;
     }

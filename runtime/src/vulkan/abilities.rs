@@ -92,6 +92,7 @@ pub(super) struct Offered {
     pub v12: vk::PhysicalDeviceVulkan12Features<'static>,
     pub atomic_float: vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT<'static>,
     pub size_control: vk::PhysicalDeviceSubgroupSizeControlFeatures<'static>,
+    pub reconvergence: vk::PhysicalDeviceShaderSubgroupUniformControlFlowFeaturesKHR<'static>,
     pub extensions: Vec<vk::ExtensionProperties>,
 }
 
@@ -206,6 +207,9 @@ fn query(instance: &ash::Instance, handle: vk::PhysicalDevice) -> (Properties, O
     if has_extension(&offered.extensions, vk::EXT_SHADER_ATOMIC_FLOAT_NAME) {
         features = features.push_next(&mut offered.atomic_float);
     }
+    if has_extension(&offered.extensions, vk::KHR_SHADER_SUBGROUP_UNIFORM_CONTROL_FLOW_NAME) {
+        features = features.push_next(&mut offered.reconvergence);
+    }
     // SAFETY: both chains hold only structures of Vulkan 1.2 and of extensions that the device has.
     unsafe {
         instance.get_physical_device_properties2(handle, &mut all_properties);
@@ -280,6 +284,7 @@ impl Properties {
                     & self.v12.shader_rounding_mode_rte_float32
                     & self.v12.shader_rounding_mode_rte_float64,
             ),
+            (Features::SUBGROUP_RECONVERGENCE, offered.reconvergence.shader_subgroup_uniform_control_flow),
             (Features::MEMORY_MODEL, v12.vulkan_memory_model & v12.vulkan_memory_model_device_scope),
         ];
         table.into_iter().filter(|&(_, present)| present != vk::FALSE).map(|(feature, _)| feature).collect()

@@ -18,8 +18,12 @@ const FIRST_BLOCK_BYTES: u64 = 16 << 20;
 const LARGEST_BLOCK_BYTES: u64 = 256 << 20;
 
 /// The extensions that are enabled wherever they are offered.
-const EXTENSIONS: [&std::ffi::CStr; 3] =
-    [vk::EXT_SUBGROUP_SIZE_CONTROL_NAME, vk::EXT_SHADER_ATOMIC_FLOAT_NAME, vk::KHR_PORTABILITY_SUBSET_NAME];
+const EXTENSIONS: [&std::ffi::CStr; 4] = [
+    vk::EXT_SUBGROUP_SIZE_CONTROL_NAME,
+    vk::EXT_SHADER_ATOMIC_FLOAT_NAME,
+    vk::KHR_SHADER_SUBGROUP_UNIFORM_CONTROL_FLOW_NAME,
+    vk::KHR_PORTABILITY_SUBSET_NAME,
+];
 
 pub(super) struct Context {
     pub device: ash::Device,
@@ -91,7 +95,8 @@ impl Drop for Context {
 /// Opens the device with each feature that a kernel might need. Robust access is left off: it costs
 /// time, and kernels carry their own checks.
 fn create_device(instance: &ash::Instance, adapter: &Adapter) -> Result<ash::Device, Error> {
-    let Offered { core, v11, v12, atomic_float, size_control, extensions: offered } = &adapter.offered;
+    let Offered { core, v11, v12, atomic_float, size_control, reconvergence, extensions: offered } =
+        &adapter.offered;
     let core = vk::PhysicalDeviceFeatures {
         shader_float64: core.shader_float64,
         shader_int16: core.shader_int16,
@@ -119,6 +124,8 @@ fn create_device(instance: &ash::Instance, adapter: &Adapter) -> Result<ash::Dev
     let p_next = std::ptr::null_mut();
     let mut atomic_float = vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT { p_next, ..*atomic_float };
     let mut size_control = vk::PhysicalDeviceSubgroupSizeControlFeatures { p_next, ..*size_control };
+    let mut reconvergence =
+        vk::PhysicalDeviceShaderSubgroupUniformControlFlowFeaturesKHR { p_next, ..*reconvergence };
 
     let extensions: Vec<_> = EXTENSIONS
         .into_iter()
@@ -139,6 +146,9 @@ fn create_device(instance: &ash::Instance, adapter: &Adapter) -> Result<ash::Dev
     }
     if has_extension(offered, vk::EXT_SUBGROUP_SIZE_CONTROL_NAME) {
         info = info.push_next(&mut size_control);
+    }
+    if has_extension(offered, vk::KHR_SHADER_SUBGROUP_UNIFORM_CONTROL_FLOW_NAME) {
+        info = info.push_next(&mut reconvergence);
     }
     // SAFETY: only offered features and extensions are asked for, and all of `info` outlives the call.
     unsafe { instance.create_device(adapter.handle, &info, None) }.map_err(Error::from_call("vkCreateDevice"))

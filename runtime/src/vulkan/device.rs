@@ -122,7 +122,9 @@ impl Device {
     /// The module must be valid for Vulkan 1.2, and be as described. Drivers do not check.
     pub unsafe fn kernel(&mut self, spirv: &[u32], interface: &KernelInterface) -> Result<Kernel, Error> {
         let mut constants = None;
-        for argument in &interface.arguments {
+        // A compile-only device has no memory, and will never launch the kernel.
+        let runs = self.info().kind != DeviceKind::CompileOnly;
+        for argument in interface.arguments.iter().filter(|_| runs) {
             if let Role::Constants(bytes) = &argument.role {
                 let buffer =
                     constants.insert(Buffer::new(&self.context, bytes.len() as u64, Purpose::Records)?);

@@ -7,7 +7,7 @@ use ash::vk;
 use rayon::prelude::*;
 
 use super::batch::{Batch, Readback};
-use super::{Buffer, Device, DeviceKind, Error};
+use super::{Buffer, Device, Error};
 
 /// One core copies more slowly than a bus does, so copies of several times this are shared out.
 const COPY_CHUNK_BYTES: usize = 512 << 10;
@@ -48,11 +48,8 @@ impl Device {
     }
 
     /// Fills one of the runtime's own buffers, and waits, so that no later failure can drop the write.
-    /// A compile-only device has nothing that would read it.
     pub(super) fn upload_now(&mut self, buffer: &Buffer, bytes: &[u8]) -> Result<(), Error> {
-        if self.info().kind != DeviceKind::CompileOnly {
-            self.upload(buffer, 0, bytes)?;
-        }
+        self.upload(buffer, 0, bytes)?;
         self.wait()
     }
 

@@ -2,7 +2,7 @@
 
 use kc_ir::{Cfg, Dominators, Effects, Function, Inst, Loops, Opcode, Root, Roots};
 
-use crate::lanes::{Analysed, Lanes, Packing, Shape};
+use crate::lanes::{Analysed, Assumes, Lanes, Packing, Shape};
 use crate::tile::Tiler;
 use crate::tuning::{TileSize, Tuning};
 
@@ -73,7 +73,7 @@ fn size(func: &Function) -> u32 {
 fn along(body: &Function, axis: usize) -> Option<Analysed> {
     let mut params = vec![Shape::UNIFORM; body.params.len()];
     params[axis] = Shape::Strided(1);
-    Analysed::new(body, &params, Lanes { count: 2, packing: Packing::None, assumes: true }).ok()
+    Analysed::new(body, &params, Lanes { count: 2, packing: Packing::None, assumes: Assumes::Shapes }).ok()
 }
 
 /// Whether some loop has a load that a row of iterations shares, and one that a column does.

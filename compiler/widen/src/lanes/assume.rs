@@ -34,9 +34,38 @@ pub fn likely_stride(func: &Function, shapes: &Shapes, inst: Inst, count: u8) ->
     }
 }
 
+/// The operand that an assumed minimum, maximum or selection is equal to.
+pub fn chosen_operand(func: &Function, shapes: &Shapes, value: Value) -> Option<Value> {
+    let (Opcode::SMin | Opcode::SMax | Opcode::UMin | Opcode::UMax | Opcode::Select, args) = func.operation(value)? else {
+        return None;
+    };
+    args.iter().copied().find(|&arg| shapes.is_assumed(value) && !shapes.of(func, arg).is_uniform())
+}
+
+/// For an assumed extension of `core + constant`, those two. It is taken to be the sum of their
+/// extensions, which shows the accesses around one element to be neighbours.
+pub fn extension(func: &Function, shapes: &Shapes, inst: Inst) -> Option<(Value, i64)> {
+    if !matches!(func.insts[inst].op, Opcode::SExt | Opcode::ZExt) || !shapes.is_assumed(func.result(inst)?) {
+        return None;
+    }
+    let (mut core, mut offset) = (func.args(inst)[0], 0i64);
+    loop {
+        if let Some(operand) = chosen_operand(func, shapes, core) {
+            core = operand;
+        } else if let Some((Opcode::Add, &[operand, constant])) = func.operation(core)
+            && let Some(constant) = func.as_signed(constant)
+        {
+            (core, offset) = (operand, offset + constant);
+        } else {
+            return (offset != 0).then_some((core, offset));
+        }
+    }
+}
+
 /// A function of the same parameters that tells whether every assumed shape holds.
 pub fn precondition(func: &Function, shapes: &Shapes, count: u8) -> Option<Function> {
-    if !shapes.assumes() {
+    let slice = slice(func, shapes);
+    if slice.is_empty() {
         return None;
     }
     let mut test = Function::new(func.name.clone(), func.params.clone(), vec![Type::BOOL]);
@@ -44,7 +73,7 @@ pub fn precondition(func: &Function, shapes: &Shapes, count: u8) -> Option<Funct
     let mut copier = Copier::new(func);
     copier.values.extend(func.param_values().iter().copied().zip(b.func.param_values().iter().copied()));
     let mut conditions = Vec::new();
-    for inst in slice(func, shapes) {
+    for inst in slice {
         if func.insts[inst].effects().contains(Effects::MAY_FAIL) {
             // The source may have guarded this division, and here nothing does.
             let divisor = copier.value(b.func, func.args(inst)[1]);
@@ -56,6 +85,15 @@ pub fn precondition(func: &Function, shapes: &Shapes, count: u8) -> Option<Funct
             copier.inst(&mut b, inst);
         }
         let result = func.result(inst)?;
+        if shapes.is_assured(result) {
+            conditions.push(copier.values[&result]);
+        }
+        if let Some((core, offset)) = extension(func, shapes, inst) {
+            let (core, extended) = (copier.values[&core], copier.values[&result]);
+            let core = b.convert(func.insts[inst].op, func.ty(result), core);
+            let sum = b.op_imm(Opcode::Add, core, offset);
+            conditions.push(b.op(Opcode::Eq, &[sum, extended]));
+        }
         if shapes.is_assumed(result) {
             let copy = b.func.def_inst(copier.values[&result])?;
             let strides = func.args(inst).iter().filter_map(|&arg| shapes.of(func, arg).stride());
@@ -73,7 +111,7 @@ fn slice(func: &Function, shapes: &Shapes) -> Vec<Inst> {
     let (mut needed, mut insts) = (EntitySet::<Value>::new(), Vec::new());
     for &block in Cfg::new(func).order().iter().rev() {
         for &inst in func.blocks[block].insts.iter().rev() {
-            if func.result(inst).is_some_and(|result| needed.contains(result) || shapes.is_assumed(result)) {
+            if func.result(inst).is_some_and(|result| needed.contains(result) || shapes.is_assumed(result) || shapes.is_assured(result)) {
                 needed.extend(func.args(inst).iter().copied());
                 insts.push(inst);
             }

@@ -6,7 +6,7 @@ use kc_ir::{
 };
 
 use super::masks::Guards;
-use super::{Lanes, Packing, Shapes};
+use super::{Lanes, Packing, Shapes, assume};
 use crate::flow::Values;
 
 /// How a value is held.
@@ -218,6 +218,14 @@ impl Expander<'_> {
         let made = if data.op == Opcode::AnyLane && !source.ty(args[0]).is_vector() {
             let held = self.in_form(args[0], self.form(args[0]));
             [self.any_of(&held)][..].into()
+        } else if data.op == Opcode::Check && self.shapes.is_assured(args[0]) {
+            Values::new()
+        } else if let Some(operand) = result.and_then(|result| assume::chosen_operand(source, self.shapes, result)) {
+            [self.lane(operand, 0)][..].into()
+        } else if let Some((core, offset)) = assume::extension(source, self.shapes, inst) {
+            let core = self.lane(core, 0);
+            let core = self.b.convert(data.op, data.ty, core);
+            [self.b.op_imm(Opcode::Add, core, offset)][..].into()
         } else if once {
             let args = self.lane_args(inst, 0);
             self.like(inst, 1, &args).into_iter().collect()

@@ -53,14 +53,23 @@ pub enum Packing {
     All,
 }
 
+/// What may be left to a precondition.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Assumes {
+    Nothing,
+    /// That lanes stay in step. Checks are left alone, for a later widening to take all at once.
+    Shapes,
+    /// Also that checks pass, if the parameters alone decide them. The fallback reports those that fail.
+    Checks,
+}
+
 /// How to widen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Lanes {
     /// 2 to 16.
     pub count: u8,
     pub packing: Packing,
-    /// Whether the result may have a precondition.
-    pub assumes: bool,
+    pub assumes: Assumes,
 }
 
 /// A widened function.

@@ -5,7 +5,7 @@
 use kc_ir::{Block, Cfg, Effects, EntitySet, Function, Inst, Opcode, SecondaryMap, Value, ValueDef};
 
 use super::regions::{Region, Regions};
-use super::{Lanes, assume};
+use super::{Assumes, Lanes, assume};
 
 /// How a value differs between lanes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -53,6 +53,8 @@ pub struct Shapes {
     predictable: EntitySet<Value>,
     /// The values whose shape rests on the precondition.
     assumed: EntitySet<Value>,
+    /// The conditions of checks.
+    checked: EntitySet<Value>,
     regions: Option<Regions>,
     lanes: Lanes,
 }
@@ -64,6 +66,7 @@ impl Shapes {
             shapes: SecondaryMap::with_capacity(func.value_count()),
             predictable: EntitySet::new(),
             assumed: EntitySet::new(),
+            checked: EntitySet::new(),
             regions: None,
             lanes,
         };
@@ -73,6 +76,9 @@ impl Shapes {
                 shapes.predictable.insert(param);
             }
         }
+        let checks = func.all_insts().filter(|&(_, inst)| func.insts[inst].op == Opcode::Check);
+        let conditions = checks.map(|(_, check)| func.args(check)[0]);
+        shapes.checked.extend(conditions.filter(|&condition| func.def_inst(condition).is_some()));
         let cfg = Cfg::new(func);
         while shapes.sweep(func, &cfg)? {}
         Some(shapes)
@@ -91,17 +97,28 @@ impl Shapes {
         self.regions.is_some()
     }
 
-    /// Whether some shape rests on a precondition.
-    pub fn assumes(&self) -> bool {
-        !self.assumed.is_empty()
-    }
-
     pub(super) fn regions(&self) -> &[Region] {
         self.regions.as_ref().map_or(&[], Regions::outermost)
     }
 
     pub(super) fn is_assumed(&self, value: Value) -> bool {
         self.assumed.contains(value)
+    }
+
+    /// Whether this is the condition of a check, which the precondition requires to be true.
+    pub(super) fn is_assured(&self, value: Value) -> bool {
+        self.lanes.assumes == Assumes::Checks
+            && self.checked.contains(value)
+            && self.predictable.contains(value)
+            && self.shapes[value].is_uniform()
+    }
+
+    fn may_assume(&self, value: Value) -> bool {
+        match self.lanes.assumes {
+            Assumes::Nothing => false,
+            Assumes::Shapes => !self.checked.contains(value),
+            Assumes::Checks => true,
+        }
     }
 
     fn is_predictable(&self, func: &Function, value: Value) -> bool {
@@ -166,7 +183,7 @@ impl Shapes {
             return Shape::UNIFORM;
         }
         let stride = self.exact_stride(func, inst).or_else(|| {
-            let stride = (predictable && self.lanes.assumes)
+            let stride = (predictable && self.may_assume(result))
                 .then(|| assume::likely_stride(func, self, inst, self.lanes.count))??;
             self.assumed.insert(result);
             Some(stride)

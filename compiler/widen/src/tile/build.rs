@@ -3,7 +3,7 @@
 use kc_ir::{Effects, Function, Module, Opcode};
 
 use super::{Precondition, Tile, Tiling};
-use crate::lanes::{Analysed, Lanes, Obstacle, Packing, Shape, Wide};
+use crate::lanes::{Analysed, Assumes, Lanes, Obstacle, Packing, Shape, Wide};
 use crate::memory;
 use crate::profile::{self, Profile};
 use crate::tuning::{TileSize, Tuning};
@@ -143,7 +143,12 @@ impl Tiler<'_> {
             let mut params = vec![Shape::UNIFORM; tile.body.params.len()];
             params[axis] = if tile.clamps { Shape::Varying } else { Shape::Strided(step.into()) };
             params[self.axes..][..self.accumulators].fill(Shape::Varying);
-            let lanes = Lanes { count: size[axis] as u8, packing, assumes: reach == Reach::Interior };
+            let assumes = match reach {
+                Reach::Interior if axis == 1 && size[0] > 1 => Assumes::Shapes,
+                Reach::Interior => Assumes::Checks,
+                Reach::Whole | Reach::Clamping => Assumes::Nothing,
+            };
+            let lanes = Lanes { count: size[axis] as u8, packing, assumes };
             let analysed = Analysed::new(&tile.body, &params, lanes)?;
             // Without vectors, masks only add to each lane's work, which just a last resort can afford.
             let is_last_resort = reach != Reach::Interior && size[1] == 1;

@@ -1,0 +1,14 @@
+#version 450
+layout(local_size_x = 16, local_size_y = 16) in;
+layout(push_constant) uniform Scalars { int n; int m; };
+layout(binding = 0) readonly buffer Array0 { float p[]; };
+layout(binding = 1) readonly buffer Array1 { float q[]; };
+layout(binding = 2) buffer Array2 { float d[]; };
+
+void main() {
+    int j = int(gl_GlobalInvocationID.x), i = int(gl_GlobalInvocationID.y);
+    if (i >= n || j >= n) return;
+    float sum = 0;
+    for (int k = 0; k < m; k++) sum += abs(p[i * m + k] - q[j * m + k]);
+    d[i * n + j] = sum;
+}

@@ -12,7 +12,8 @@ fn with_kc(source: &str, options: &Options) -> Spirv {
 
 /// `None` for the GLSL that naga does not take, such as arrays of bytes.
 fn with_naga(glsl: &str) -> Option<Vec<u32>> {
-    let module = naga::front::glsl::Frontend::default().parse(&naga::ShaderStage::Compute.into(), glsl).ok()?;
+    let module =
+        naga::front::glsl::Frontend::default().parse(&naga::ShaderStage::Compute.into(), glsl).ok()?;
     let info = Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&module).ok()?;
     naga::back::spv::write_vec(&module, &info, &naga::back::spv::Options::default(), None).ok()
 }

@@ -9,7 +9,11 @@ use kc_benches::{Bench, Peer, SUITE, Size};
 
 fn main() {
     let (warm_up, measurement) = (Duration::from_millis(200), Duration::from_secs(1));
-    let mut criterion = Criterion::default().warm_up_time(warm_up).measurement_time(measurement).sample_size(10).configure_from_args();
+    let mut criterion = Criterion::default()
+        .warm_up_time(warm_up)
+        .measurement_time(measurement)
+        .sample_size(10)
+        .configure_from_args();
     let bench = Bench { vulkan: None, folder: Path::new(env!("CARGO_TARGET_TMPDIR")).join("peers") };
     let peers = available(&bench);
     for kernel in SUITE {
@@ -22,7 +26,11 @@ fn main() {
                 let mut contestant = None;
                 group.bench_function(peer.name(), |bencher| {
                     let problem = problem.get_or_insert_with(|| kernel.problem(size));
-                    let enter = || bench.enter(peer, kernel, problem, &mut expected).expect("the peer agrees with the others");
+                    let enter = || {
+                        bench
+                            .enter(peer, kernel, problem, &mut expected)
+                            .expect("the peer agrees with the others")
+                    };
                     let contestant = contestant.get_or_insert_with(enter);
                     bencher.iter_custom(|runs| contestant.time(runs).expect("it ran before"));
                 });

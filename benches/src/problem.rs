@@ -44,7 +44,11 @@ impl Problem {
         self
     }
 
-    pub(crate) fn read<T: Element>(mut self, length: usize, mut element: impl FnMut(&mut fastrand::Rng) -> T) -> Problem {
+    pub(crate) fn read<T: Element>(
+        mut self,
+        length: usize,
+        mut element: impl FnMut(&mut fastrand::Rng) -> T,
+    ) -> Problem {
         let elements: Vec<T> = (0..length).map(|_| element(&mut self.random)).collect();
         self.inputs.push(Input::Read(array(&elements)));
         self
@@ -66,7 +70,8 @@ impl Problem {
 
     /// The place of the written array among the inputs, and its first contents.
     pub fn output(&self) -> (usize, &Array) {
-        let written = |(index, input)| if let &Input::Written(ref array) = input { Some((index, array)) } else { None };
+        let written =
+            |(index, input)| if let &Input::Written(ref array) = input { Some((index, array)) } else { None };
         self.inputs.iter().enumerate().find_map(written).expect("every problem writes an array")
     }
 }

@@ -105,7 +105,11 @@ pub const SUITE: &[Kernel] = suite! {
 
 fn options(n: usize) -> Problem {
     let between = |low: f32, high: f32| move |random: &mut fastrand::Rng| low + (high - low) * random.f32();
-    Problem::new(n, 1).read(n, between(5.0, 30.0)).read(n, between(1.0, 100.0)).read(n, between(0.25, 10.0)).written(n, 0f32)
+    Problem::new(n, 1)
+        .read(n, between(5.0, 30.0))
+        .read(n, between(1.0, 100.0))
+        .read(n, between(0.25, 10.0))
+        .written(n, 0f32)
 }
 
 /// A matrix with 4 to 28 entries in each row, anywhere.

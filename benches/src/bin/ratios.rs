@@ -50,8 +50,12 @@ fn main() -> Result<ExitCode> {
     println!("|---|---|{}", "--:|".repeat(2 * peers.len() - 1));
 
     let (mut ratios, mut status) = (vec![Vec::new(); peers.len()], ExitCode::SUCCESS);
-    let chosen = |kernel: &&Kernel| arguments.kernels.is_empty() || arguments.kernels.iter().any(|name| name == kernel.name);
-    for (kernel, &size) in SUITE.iter().filter(chosen).flat_map(|kernel| arguments.sizes.iter().map(move |size| (kernel, size))) {
+    let chosen = |kernel: &&Kernel| {
+        arguments.kernels.is_empty() || arguments.kernels.iter().any(|name| name == kernel.name)
+    };
+    for (kernel, &size) in
+        SUITE.iter().filter(chosen).flat_map(|kernel| arguments.sizes.iter().map(move |size| (kernel, size)))
+    {
         let mut contestants = enter(&bench, peers, kernel, size, &mut status);
         let times = best_times(&mut contestants, arguments.seconds)?;
         print!("| {} | {} |", kernel.name, format!("{size:?}").to_lowercase());
@@ -65,22 +69,34 @@ fn main() -> Result<ExitCode> {
         }
         println!();
     }
-    let mean = |ratios: &[f64]| (ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / ratios.len() as f64).exp();
+    let mean =
+        |ratios: &[f64]| (ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / ratios.len() as f64).exp();
     let least = |ratios: &[f64]| ratios.iter().copied().fold(f64::NAN, f64::min);
     for (title, summary) in [("Geometric mean", mean as fn(&[f64]) -> f64), ("Least", least)] {
-        let cell = |ratios: &Vec<f64>| if ratios.is_empty() { " | |".into() } else { format!(" | {:.2} |", summary(ratios)) };
+        let cell = |ratios: &Vec<f64>| {
+            if ratios.is_empty() { " | |".into() } else { format!(" | {:.2} |", summary(ratios)) }
+        };
         println!("| **{title}** | | |{}", ratios[1..].iter().map(cell).collect::<String>());
     }
     Ok(status)
 }
 
 /// Readies each peer that has the kernel. One that fails is reported and left out.
-fn enter(bench: &Bench, peers: &[Peer], kernel: &Kernel, size: Size, status: &mut ExitCode) -> Vec<Option<Contestant>> {
+fn enter(
+    bench: &Bench,
+    peers: &[Peer],
+    kernel: &Kernel,
+    size: Size,
+    status: &mut ExitCode,
+) -> Vec<Option<Contestant>> {
     let (problem, mut expected) = (kernel.problem(size), None);
     let enter = |&peer: &Peer| {
         let entered = peer.offers(kernel).then(|| bench.enter(peer, kernel, &problem, &mut expected))?;
         let entered = entered.with_context(|| format!("{} on {} ({size:?})", peer.name(), kernel.name));
-        entered.inspect_err(|error| eprintln!("error: {error:#}")).inspect_err(|_| *status = ExitCode::FAILURE).ok()
+        entered
+            .inspect_err(|error| eprintln!("error: {error:#}"))
+            .inspect_err(|_| *status = ExitCode::FAILURE)
+            .ok()
     };
     peers.iter().map(enter).collect()
 }

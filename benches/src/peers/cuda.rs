@@ -44,7 +44,8 @@ impl Resident {
         call!(driver, cuInit(0 => u32));
         call!(driver, cuDevicePrimaryCtxRetain(&mut context => *mut Handle, 0 => i32));
         call!(driver, cuCtxSetCurrent(context => Handle));
-        let mut resident = Resident { driver, words: Vec::new(), allocations: Vec::new(), output: problem.output().0 };
+        let mut resident =
+            Resident { driver, words: Vec::new(), allocations: Vec::new(), output: problem.output().0 };
         for input in &problem.inputs {
             let word = match input {
                 Input::Scalar(scalar) => scalar.bits(),
@@ -136,7 +137,12 @@ pub struct Cublas {
 impl Cublas {
     pub fn new(problem: &Problem) -> Result<Cublas> {
         let resident = Resident::new(problem)?;
-        let library = open(&["libcublas.so", "libcublas.so.13", "libcublas.so.12", "/usr/local/cuda/lib64/libcublas.so"])?;
+        let library = open(&[
+            "libcublas.so",
+            "libcublas.so.13",
+            "libcublas.so.12",
+            "/usr/local/cuda/lib64/libcublas.so",
+        ])?;
         let mut handle = null_mut();
         call!(library, cublasCreate_v2(&mut handle => *mut Handle));
         Ok(Cublas { resident, library, handle })

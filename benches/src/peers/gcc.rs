@@ -34,7 +34,8 @@ impl Gcc {
             }
         }
         let loops = if native { kernel.c.replace("//omp", "#pragma omp") } else { kernel.c.into() };
-        let source = format!("{loops}\nvoid entry(void **arguments) {{ {}({}); }}\n", kernel.name, passed.join(", "));
+        let source =
+            format!("{loops}\nvoid entry(void **arguments) {{ {}({}); }}\n", kernel.name, passed.join(", "));
         let path = bench.built(kernel.name, &source, ["c", "so"], |input, output| {
             let extra: &[&str] = if native { &["-march=native", "-ffast-math", "-fopenmp"] } else { &[] };
             // Linking apart keeps -ffast-math from turning off subnormals for the whole process.
@@ -50,7 +51,8 @@ impl Gcc {
 
 impl Runner for Gcc {
     fn run(&mut self) -> Result<()> {
-        let pointers: Vec<_> = self.arguments.iter_mut().map(|array| array.bytes_mut().as_mut_ptr()).collect();
+        let pointers: Vec<_> =
+            self.arguments.iter_mut().map(|array| array.bytes_mut().as_mut_ptr()).collect();
         // SAFETY: each problem's arrays are as long as its kernel needs.
         unsafe { (self.entry)(pointers.as_ptr()) };
         Ok(())

@@ -80,14 +80,22 @@ impl Contestant {
 
 impl Bench {
     /// Readies a peer and runs it once. Its result must agree with `expected`, or else becomes that.
-    pub fn enter(&self, peer: Peer, kernel: &Kernel, problem: &Problem, expected: &mut Option<Array>) -> Result<Contestant> {
+    pub fn enter(
+        &self,
+        peer: Peer,
+        kernel: &Kernel,
+        problem: &Problem,
+        expected: &mut Option<Array>,
+    ) -> Result<Contestant> {
         let mut runner: Box<dyn Runner> = match peer {
             Peer::KcVulkan => Box::new(session::Kc::loops(kernel, problem, Device::Vulkan(self.vulkan))?),
             Peer::KcCpu => Box::new(session::Kc::loops(kernel, problem, Device::Cpu)?),
             Peer::KcCuda => Box::new(session::Kc::cuda(kernel, problem, Device::Vulkan(self.vulkan))?),
             Peer::Glsl => Box::new(shader::Shader::plain(self, kernel, problem)?),
             Peer::GlslTiled => Box::new(shader::Shader::tiled(self, problem)?),
-            Peer::Gcc | Peer::GccNative => Box::new(gcc::Gcc::new(self, kernel, problem, peer == Peer::GccNative)?),
+            Peer::Gcc | Peer::GccNative => {
+                Box::new(gcc::Gcc::new(self, kernel, problem, peer == Peer::GccNative)?)
+            }
             Peer::Nvcc => Box::new(cuda::Nvcc::new(self, kernel, problem)?),
             Peer::Cublas => Box::new(cuda::Cublas::new(problem)?),
         };
@@ -104,7 +112,9 @@ impl Bench {
     /// Builds every shader, for a machine that has no glslang.
     pub fn build_shaders(&self) -> Result<()> {
         let plain = crate::SUITE.iter().map(|kernel| (kernel.name, kernel.glsl));
-        plain.chain([shader::TILED_MATMUL]).try_for_each(|(name, glsl)| shader::build(self, name, glsl).map(drop))
+        plain
+            .chain([shader::TILED_MATMUL])
+            .try_for_each(|(name, glsl)| shader::build(self, name, glsl).map(drop))
     }
 
     /// The file that `make` turns `source` into. Its name holds a hash of the source, so it is never stale.
@@ -115,8 +125,12 @@ impl Bench {
         [from, to]: [&str; 2],
         make: impl FnOnce(&OsStr, &OsStr) -> Result<()>,
     ) -> Result<PathBuf> {
-        let hash = std::hash::BuildHasher::hash_one(&std::hash::BuildHasherDefault::<std::hash::DefaultHasher>::new(), source);
-        let [input, partial, output] = [from, "partial", to].map(|ending| self.folder.join(format!("{name}-{hash:016x}.{ending}")));
+        let hash = std::hash::BuildHasher::hash_one(
+            &std::hash::BuildHasherDefault::<std::hash::DefaultHasher>::new(),
+            source,
+        );
+        let [input, partial, output] =
+            [from, "partial", to].map(|ending| self.folder.join(format!("{name}-{hash:016x}.{ending}")));
         if !output.exists() {
             std::fs::create_dir_all(&self.folder)?;
             std::fs::write(&input, source)?;
@@ -131,7 +145,11 @@ impl Bench {
 fn tool(program: &str, options: &[&str], input: &OsStr, output: &OsStr) -> Result<()> {
     let ran = Command::new(program).arg(input).args(options).arg("-o").arg(output).output();
     let ran = ran.with_context(|| format!("cannot run {program}"))?;
-    ensure!(ran.status.success(), "{program} failed: {}", String::from_utf8_lossy(&[ran.stdout, ran.stderr].concat()));
+    ensure!(
+        ran.status.success(),
+        "{program} failed: {}",
+        String::from_utf8_lossy(&[ran.stdout, ran.stderr].concat())
+    );
     Ok(())
 }
 

@@ -25,7 +25,8 @@ impl Kc {
     }
 
     pub fn cuda(kernel: &Kernel, problem: &Problem, device: Device) -> Result<Kc> {
-        let program = kc::compile(kernel.cuda, &Options { language: Some(Language::Cuda), ..Options::default() })?;
+        let program =
+            kc::compile(kernel.cuda, &Options { language: Some(Language::Cuda), ..Options::default() })?;
         let grid = Grid { blocks: groups(problem, kernel.group), threads: kernel.group, shared_bytes: 0 };
         Ok(Kc::new(program.session(device)?, kernel, problem, Some(grid)))
     }

@@ -36,7 +36,13 @@ pub fn build(bench: &Bench, name: &str, glsl: &str) -> Result<Vec<u32>> {
 
 impl Shader {
     pub fn plain(bench: &Bench, kernel: &Kernel, problem: &Problem) -> Result<Shader> {
-        Shader::new(bench, &build(bench, kernel.name, kernel.glsl)?, problem, groups(problem, kernel.group), kernel.group)
+        Shader::new(
+            bench,
+            &build(bench, kernel.name, kernel.glsl)?,
+            problem,
+            groups(problem, kernel.group),
+            kernel.group,
+        )
     }
 
     pub fn tiled(bench: &Bench, problem: &Problem) -> Result<Shader> {
@@ -44,7 +50,13 @@ impl Shader {
         Shader::new(bench, &spirv, problem, groups(problem, [64, 64, 1]), [8, 8, 1])
     }
 
-    fn new(bench: &Bench, spirv: &[u32], problem: &Problem, groups: [u32; 3], group_size: [u32; 3]) -> Result<Shader> {
+    fn new(
+        bench: &Bench,
+        spirv: &[u32],
+        problem: &Problem,
+        groups: [u32; 3],
+        group_size: [u32; 3],
+    ) -> Result<Shader> {
         let mut device = Device::open(&DeviceOptions { index: bench.vulkan, ..DeviceOptions::default() })?;
         // SAFETY: glslang made the module, and every shader of the suite lays its inputs out in this way.
         let kernel = unsafe { device.kernel(spirv, &interface(problem)) }?;
@@ -72,17 +84,27 @@ fn interface(problem: &Problem) -> KernelInterface {
         arguments.push(Argument { name: String::new(), role, location });
     }
     let features = Features::empty();
-    KernelInterface { name: "main".into(), features, arguments, block_bytes, block_in_buffer: false, shared_bytes: 0 }
+    KernelInterface {
+        name: "main".into(),
+        features,
+        arguments,
+        block_bytes,
+        block_in_buffer: false,
+        shared_bytes: 0,
+    }
 }
 
 impl Runner for Shader {
     fn run(&mut self) -> Result<()> {
         let values = self.arguments.iter().enumerate().map(|(index, held)| match held {
             Held::Scalar(bits) => Value::Scalar(*bits),
-            Held::Buffer(buffer) => Value::Memory(if index == self.output { buffer.writing() } else { buffer.reading() }),
+            Held::Buffer(buffer) => {
+                Value::Memory(if index == self.output { buffer.writing() } else { buffer.reading() })
+            }
         });
         let arguments: Vec<_> = values.collect();
-        let launch = Launch { arguments: &arguments, ..Launch::new(&self.kernel, self.groups, self.group_size) };
+        let launch =
+            Launch { arguments: &arguments, ..Launch::new(&self.kernel, self.groups, self.group_size) };
         // SAFETY: each problem's arrays are as long as its kernel needs.
         unsafe { self.device.launch(&launch) }?;
         Ok(self.device.wait()?)

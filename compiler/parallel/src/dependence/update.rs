@@ -70,7 +70,9 @@ impl Analysis<'_> {
             && region.flow.dominators.dominates(load.block, store.block)
             && region.flow.loops.innermost(load.block) == region.flow.loops.innermost(store.block);
         let (old, new) = (func.result(load.inst).filter(|_| is_pair)?, func.args(store.inst)[1]);
-        let is_fold = |(fold, others): &(Fold, Vec<Inst>)| !fold.logical && *others == [store.inst] && fold.members.contains(&new);
+        let is_fold = |(fold, others): &(Fold, Vec<Inst>)| {
+            !fold.logical && *others == [store.inst] && fold.members.contains(&new)
+        };
         let folded = Fold::starting_at(region, old).ok().filter(is_fold).map(|(fold, _)| fold.op);
         let op = folded.or_else(|| extreme(region, old, store.inst))?;
         Some(Update { load: load.inst, store: store.inst, op, is_ordered: folded.is_none() && ty.is_float() })

@@ -34,7 +34,8 @@ impl Region {
                 && self.flow.loops.innermost(self.block_of(inst)) == Some(root)
         };
         let parts = self.ingredients(condition, |value| self.is_invariant(value));
-        let loads: Vec<Inst> = parts.iter().filter_map(|&value| func.def_inst(value)).filter(is_load).take(4).collect();
+        let loads: Vec<Inst> =
+            parts.iter().filter_map(|&value| func.def_inst(value)).filter(is_load).take(4).collect();
         let is_pair = |&(held, offered): &(Inst, Inst)| {
             let addresses = [held, offered].map(|inst| func.args(inst)[0]);
             held != offered
@@ -44,7 +45,8 @@ impl Region {
         let (held, offered) = loads.iter().flat_map(|&a| loads.iter().map(move |&b| (a, b))).find(is_pair)?;
         let base = self.strip_offsets(func.args(held)[0]);
         let disturbs = |(_, inst): (_, Inst)| {
-            let is_write = matches!(func.insts[inst].op, Opcode::Store | Opcode::Copy | Opcode::Fill | Opcode::Fresh);
+            let is_write =
+                matches!(func.insts[inst].op, Opcode::Store | Opcode::Copy | Opcode::Fill | Opcode::Fresh);
             let target = || self.strip_offsets(func.args(inst)[0]);
             is_write && (target() == base || !self.is_invariant(target()))
         };
@@ -70,7 +72,8 @@ impl Region {
         for inst in self.ingredients(old, |value| value == position || self.is_invariant(value)) {
             let (value, inst) = (inst, self.func.def_inst(inst)?);
             let copy_of = |&arg: &Value| copies.iter().find(|copy| copy.0 == arg).map_or(arg, |copy| copy.1);
-            let (data, args) = (self.func.insts[inst], self.func.args(inst).iter().map(copy_of).collect::<Vec<_>>());
+            let (data, args) =
+                (self.func.insts[inst], self.func.args(inst).iter().map(copy_of).collect::<Vec<_>>());
             let mut prelude = Builder { span: self.func.spans[inst], ..Builder::at(&mut self.func, entry) };
             copies.push((value, prelude.value(data.op, data.ty, data.imm, &args)));
         }

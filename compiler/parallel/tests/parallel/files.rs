@@ -31,14 +31,17 @@ fn check(name: &str, text: &str) -> Result<(), String> {
     let (mut failures, mut errors) = (String::new(), 0);
     for (line, number) in text.lines().zip(1..) {
         let result = match line.split_once("// ") {
-            Some(("", comment)) => comment.strip_prefix("run: ").map_or(Ok(()), |call| check_run(&program, call)),
+            Some(("", comment)) => {
+                comment.strip_prefix("run: ").map_or(Ok(()), |call| check_run(&program, call))
+            }
             Some((_, expected)) => {
                 errors += usize::from(expected.starts_with("error"));
                 check_verdict(&program, number, expected)
             }
             None => Ok(()),
         };
-        failures.extend(result.err().map(|failure| format!("{name}:{number}: {}\n    {failure}\n", line.trim())));
+        failures
+            .extend(result.err().map(|failure| format!("{name}:{number}: {}\n    {failure}\n", line.trim())));
     }
     if program.outcome.diagnostics.len() != errors {
         failures += &format!("unexpected errors: {:?}", program.outcome.diagnostics);
@@ -49,11 +52,17 @@ fn check(name: &str, text: &str) -> Result<(), String> {
 fn check_verdict(program: &Program, line: usize, expected: &str) -> Result<(), String> {
     let (verdict, text) = expected.split_once(": ").unwrap_or((expected, ""));
     let errors = program.outcome.diagnostics.iter().map(|error| ("error", error));
-    let mut all = errors.chain(program.outcome.loops.iter().map(|report| (report.verdict.name(), &report.remark)));
-    let (found, remark) = all.find(|(_, remark)| program.line(remark.span()) == line).ok_or("no loop is here")?;
+    let mut all =
+        errors.chain(program.outcome.loops.iter().map(|report| (report.verdict.name(), &report.remark)));
+    let (found, remark) =
+        all.find(|(_, remark)| program.line(remark.span()) == line).ok_or("no loop is here")?;
     let labels = remark.labels.iter().map(|label| &label.message);
     let has_text = labels.chain(&remark.notes).chain([&remark.message]).any(|part| part.contains(text));
-    if found == verdict && has_text { Ok(()) } else { Err(render(&program.sources, remark, Format::Human { color: false })) }
+    if found == verdict && has_text {
+        Ok(())
+    } else {
+        Err(render(&program.sources, remark, Format::Human { color: false }))
+    }
 }
 
 fn check_run(program: &Program, line: &str) -> Result<(), String> {
@@ -62,8 +71,14 @@ fn check_run(program: &Program, line: &str) -> Result<(), String> {
     let entry = words.next().unwrap_or_default();
     let arguments = words.map(|word| argument(word, &mut random).ok_or(format!("cannot read `{word}`")));
     let launches = program.compare(entry, &arguments.collect::<Result<Vec<_>, _>>()?)?;
-    let spell = |same: &[u8]| if same.len() > 1 { format!("{}x{}", same.len(), same[0]) } else { same[0].to_string() };
-    let found = if launches.is_empty() { "none".into() } else { launches.chunk_by(u8::eq).map(spell).collect::<Vec<_>>().join(" ") };
+    let spell = |same: &[u8]| {
+        if same.len() > 1 { format!("{}x{}", same.len(), same[0]) } else { same[0].to_string() }
+    };
+    let found = if launches.is_empty() {
+        "none".into()
+    } else {
+        launches.chunk_by(u8::eq).map(spell).collect::<Vec<_>>().join(" ")
+    };
     if found == expected { Ok(()) } else { Err(format!("the launches are {found}")) }
 }
 
@@ -75,7 +90,8 @@ fn argument(word: &str, random: &mut fastrand::Rng) -> Option<Argument> {
     } else if let Ok(number) = word.parse::<i64>() {
         return Some(Argument::Bits(number as u64));
     }
-    let (name, (count, fill)) = word.split_once('[').and_then(|(name, rest)| Some((name, rest.split_once(']')?)))?;
+    let (name, (count, fill)) =
+        word.split_once('[').and_then(|(name, rest)| Some((name, rest.split_once(']')?)))?;
     let ty = Type::of(Scalar::ALL.into_iter().find(|scalar| scalar.name() == name)?);
     let (fill, mut bytes) = (fill.strip_prefix(':').unwrap_or("-9..9"), Vec::new());
     for index in 0..count.parse().ok()? {

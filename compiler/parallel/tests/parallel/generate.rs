@@ -21,7 +21,14 @@ pub struct Generator {
 impl Generator {
     pub fn program(seed: u64, symbolic: bool) -> String {
         let random = fastrand::Rng::with_seed(seed);
-        let mut it = Generator { random, symbolic, text: String::new(), counters: Vec::new(), loops: 0, favourite: Vec::new() };
+        let mut it = Generator {
+            random,
+            symbolic,
+            text: String::new(),
+            counters: Vec::new(),
+            loops: 0,
+            favourite: Vec::new(),
+        };
         let [n, m, w, d] = it.sizes();
         let middle = ELEMENTS / 2;
         it.text += "unsigned f(int n, int m, int w, int d, unsigned *p, unsigned *q, unsigned *r) {\n";
@@ -46,7 +53,12 @@ impl Generator {
 
     pub fn sizes_from(random: &mut fastrand::Rng) -> [i64; 4] {
         let (n, m) = (random.i64(2..=7), random.i64(0..=7));
-        [n, m, if random.bool() { n.max(m) + random.i64(0..=2) } else { random.i64(-2..=8) }, random.i64(-8..=8)]
+        [
+            n,
+            m,
+            if random.bool() { n.max(m) + random.i64(0..=2) } else { random.i64(-2..=8) },
+            random.i64(-8..=8),
+        ]
     }
 
     fn line(&mut self, line: String) {
@@ -65,7 +77,18 @@ impl Generator {
         let (i, outer) = (format!("i{}", self.loops), self.counter());
         self.loops += 1;
         let low = self.pick(&["0", "0", "0", "0", "1", &outer, &format!("{outer} + 1")]);
-        let high = self.pick(&["n", "n", "n", "m", "m", "n - 1", "n / 2", "3", &format!("{outer} + 1"), "(n < m ? n : m)"]);
+        let high = self.pick(&[
+            "n",
+            "n",
+            "n",
+            "m",
+            "m",
+            "n - 1",
+            "n / 2",
+            "3",
+            &format!("{outer} + 1"),
+            "(n < m ? n : m)",
+        ]);
         let ty = self.pick(&["int", "int", "int", "int", "long", "short", "unsigned"]);
         let (head, tail) = match self.random.u32(..14) {
             0 => (format!("for (int {i} = {high} - 1; {i} >= {low}; {i}--) {{"), "}".into()),
@@ -74,14 +97,17 @@ impl Generator {
             3 => (format!("{{ int {i} = {low}; do {{"), format!("}} while (++{i} < {high}); }}")),
             4 => (format!("for (int {i} = n; {i}--;) {{"), "}".into()),
             5 => (format!("for (int {i} = {low}; {i} < {high} && {i} < m; {i}++) {{"), "}".into()),
-            _ if ty == "unsigned" => (format!("for (unsigned {i}u = 0; {i}u < n; {i}u++) {{ int {i} = {i}u;"), "}".into()),
+            _ if ty == "unsigned" => {
+                (format!("for (unsigned {i}u = 0; {i}u < n; {i}u++) {{ int {i} = {i}u;"), "}".into())
+            }
             _ => (format!("for ({ty} {i} = {low}; {i} < {high}; {i}++) {{"), "}".into()),
         };
         self.line(head);
         self.counters.push(i);
         for _ in 0..[1, 1, 1, 2, 2, 3][self.random.usize(..6)] {
             self.favourite.truncate(self.counters.len() - 1);
-            if self.counters.len() < 4 && self.loops < 6 && self.random.usize(..5) >= 1 + self.counters.len() {
+            if self.counters.len() < 4 && self.loops < 6 && self.random.usize(..5) >= 1 + self.counters.len()
+            {
                 self.nest();
             } else {
                 self.statement();
@@ -92,7 +118,8 @@ impl Generator {
     }
 
     fn index(&mut self) -> String {
-        let (x, y, z) = (self.counter(), self.counters[self.counters.len() - 1].clone(), self.counters[0].clone());
+        let (x, y, z) =
+            (self.counter(), self.counters[self.counters.len() - 1].clone(), self.counters[0].clone());
         let pitch = self.pick(&["w", "w", "8", "n", "(m + 2)"]);
         let fresh = match self.random.u32(..16) {
             0..=2 => y,
@@ -107,14 +134,23 @@ impl Generator {
             _ => x,
         };
         self.favourite.resize(self.counters.len(), fresh.clone());
-        let index = if self.random.u32(..4) > 0 { self.favourite[self.counters.len() - 1].replace("++", "") } else { fresh };
-        let offset = self.pick(&["", "", "", "", "", "", "", "", "", " + 1", " - 1", " + d", " + n", " + w", " + 64"]);
+        let index = if self.random.u32(..4) > 0 {
+            self.favourite[self.counters.len() - 1].replace("++", "")
+        } else {
+            fresh
+        };
+        let offset =
+            self.pick(&["", "", "", "", "", "", "", "", "", " + 1", " - 1", " + d", " + n", " + w", " + 64"]);
         format!("(int)({index}){offset}")
     }
 
     fn element(&mut self, arrays: &[&str]) -> String {
         let (array, index) = (self.pick(arrays), self.index());
-        if self.random.u32(..40) == 0 { format!("((unsigned char *){array})[{index}]") } else { format!("{array}[{index}]") }
+        if self.random.u32(..40) == 0 {
+            format!("((unsigned char *){array})[{index}]")
+        } else {
+            format!("{array}[{index}]")
+        }
     }
 
     fn value(&mut self) -> String {
@@ -127,18 +163,27 @@ impl Generator {
     }
 
     fn statement(&mut self) {
-        let (value, target, x, y) = (self.value(), self.element(&["a", "a", "b"]), self.counter(), self.counter());
+        let (value, target, x, y) =
+            (self.value(), self.element(&["a", "a", "b"]), self.counter(), self.counter());
         let compare = self.pick(&["<", "<=", ">", ">="]);
         let statement = match self.random.u32(..24) {
             0..=8 => format!("{target} = {value};"),
             9..=12 => format!("{target} {}= {value};", self.pick(&["+", "+", "^", "|", "*"])),
-            13 => format!("{{ unsigned v = {value}, *e = &{}; if (v {compare} *e) *e = v; }}", target.replace("(unsigned char *)", "")),
+            13 => format!(
+                "{{ unsigned v = {value}, *e = &{}; if (v {compare} *e) *e = v; }}",
+                target.replace("(unsigned char *)", "")
+            ),
             14 | 15 => format!("s {}= {value};", self.pick(&["+", "+", "-", "^", "*"])),
             16 => format!("{{ unsigned v = {value} % 8; if (v {compare} u) u = v, pos = {x} * 8 + {y}; }}"),
             17 => format!("u = u {} {value} % 4;", self.pick(&["&&", "||"])),
             18 | 19 => format!("{{ t = {value}; {target} = t; }}"),
-            20 => format!("{{ for (int k = {}; k < 4; k++) tmp[k] = {value} + k; {target} = tmp[{x} & 3]; }}", self.random.u32(..2)),
-            21 => format!("{{ unsigned own[3] = {{{value}}}; own[{y} & 1] += 2; {target} = own[0] + own[1]; }}"),
+            20 => format!(
+                "{{ for (int k = {}; k < 4; k++) tmp[k] = {value} + k; {target} = tmp[{x} & 3]; }}",
+                self.random.u32(..2)
+            ),
+            21 => {
+                format!("{{ unsigned own[3] = {{{value}}}; own[{y} & 1] += 2; {target} = own[0] + own[1]; }}")
+            }
             22 => format!("{{ for (int k = 0; k < m; k++) b[k] = {value} + k; a[{x}] = b[0] + b[m / 2]; }}"),
             _ => format!("if ({value} % 16 == 0) {};", self.pick(&["break", "continue"])),
         };

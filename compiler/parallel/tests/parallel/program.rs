@@ -30,9 +30,15 @@ type Effects = Result<(Vec<u64>, Vec<Vec<u8>>), String>;
 impl Program {
     pub fn compile(path: &str, text: &str) -> Result<Program, String> {
         let options = kc_lower::Options::default();
-        let compilation = kc_lower::compile(SourceMap::default(), path, text.as_bytes(), &options, &mut |_: &Path| None);
+        let compilation =
+            kc_lower::compile(SourceMap::default(), path, text.as_bytes(), &options, &mut |_: &Path| None);
         let sources = compilation.unit.sources;
-        let show = |diagnostics: &[_]| diagnostics.iter().map(|it| render(&sources, it, Format::Human { color: false })).collect::<String>();
+        let show = |diagnostics: &[_]| {
+            diagnostics
+                .iter()
+                .map(|it| render(&sources, it, Format::Human { color: false }))
+                .collect::<String>()
+        };
         let mut sequential = compilation.output.ok_or_else(|| show(&compilation.diagnostics))?.module;
         kc_opt::canonicalize(&mut sequential, kc_opt::Options::default()).map_err(|error| show(&[error]))?;
         let mut parallel = sequential.clone();
@@ -60,7 +66,9 @@ impl Program {
             }
         });
         match (&expected, &found) {
-            (Ok(expected), Ok(found)) if expected.0 != found.0 => Err(format!("returned {:x?}, not {:x?}", found.0, expected.0)),
+            (Ok(expected), Ok(found)) if expected.0 != found.0 => {
+                Err(format!("returned {:x?}, not {:x?}", found.0, expected.0))
+            }
             (Ok(expected), Ok(found)) if expected != found => Err("memory differs".into()),
             (Ok(_), Err(fault)) => Err(format!("failed: {fault}")),
             (Err(fault), Ok(_)) => Err(format!("did not fail: {fault}")),
@@ -87,7 +95,9 @@ pub fn run(module: &Module, entry: &str, arguments: &[Argument], observe: impl F
         bits.push(match argument {
             Argument::Bits(bits) => *bits,
             Argument::Within(array, bytes) => bits[*array] + bytes,
-            Argument::Array(bytes) => *objects.push_mut(machine.add_buffer("array", bytes.clone()).map_err(describe)?),
+            Argument::Array(bytes) => {
+                *objects.push_mut(machine.add_buffer("array", bytes.clone()).map_err(describe)?)
+            }
         });
     }
     objects.extend(module.globals.keys().map(|id| machine.global_address(id)));

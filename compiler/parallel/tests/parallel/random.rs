@@ -18,16 +18,24 @@ fn seeds() -> Range<u64> {
 }
 
 /// Runs a check on the program of each seed. It counts the cases in which it had something to check.
-fn for_each_program(symbolic: bool, check: impl Fn(&Program, u64) -> Result<usize, String>) -> Result<(), Failed> {
+fn for_each_program(
+    symbolic: bool,
+    check: impl Fn(&Program, u64) -> Result<usize, String>,
+) -> Result<(), Failed> {
     let mut checked = 0;
     for seed in seeds() {
         let text = Generator::program(seed, symbolic);
         let attempt = || Program::compile("random.c", &text).and_then(|program| check(&program, seed));
-        let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(attempt)).unwrap_or(Err("it panicked".into()));
+        let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(attempt))
+            .unwrap_or(Err("it panicked".into()));
         checked += result.map_err(|failure| format!("seed {seed}: {failure}\n{text}"))?;
     }
     println!("{checked} cases");
-    if 2 * checked > seeds().count() { Ok(()) } else { Err(format!("only {checked} cases were checked").into()) }
+    if 2 * checked > seeds().count() {
+        Ok(())
+    } else {
+        Err(format!("only {checked} cases were checked").into())
+    }
 }
 
 /// With sizes and aliasing chosen at run time, whatever is launched leaves what the loops would.
@@ -36,14 +44,18 @@ pub fn launches() -> Result<(), Failed> {
         let (mut random, mut launched) = (fastrand::Rng::with_seed(!seed), 0);
         for _ in 0..4 {
             let sizes = Generator::sizes_from(&mut random);
-            let mut arguments: Vec<_> = sizes.iter().map(|&size| Argument::Bits(u64::from(size as u32))).collect();
+            let mut arguments: Vec<_> =
+                sizes.iter().map(|&size| Argument::Bits(u64::from(size as u32))).collect();
             for array in 0..3 {
                 arguments.push(match random.u32(..8) {
                     0 if array > 0 => Argument::Within(4, 4 * random.u64(..12)),
-                    _ => Argument::Array(std::iter::repeat_with(|| random.u8(..)).take(4 * ELEMENTS).collect()),
+                    _ => {
+                        Argument::Array(std::iter::repeat_with(|| random.u8(..)).take(4 * ELEMENTS).collect())
+                    }
                 });
             }
-            let launches = program.compare("f", &arguments).map_err(|failure| format!("with {sizes:?}, {failure}"))?;
+            let launches =
+                program.compare("f", &arguments).map_err(|failure| format!("with {sizes:?}, {failure}"))?;
             launched += usize::from(!launches.is_empty());
         }
         Ok(launched)
@@ -54,20 +66,23 @@ pub fn launches() -> Result<(), Failed> {
 pub fn verdicts() -> Result<(), Failed> {
     for_each_program(false, |program, _| {
         let module = &program.sequential;
-        let mut watch = Watch::new(&module.functions[module.function_named("f").ok_or("there is no function")?]);
+        let mut watch =
+            Watch::new(&module.functions[module.function_named("f").ok_or("there is no function")?]);
         if run(module, "f", &vec![Argument::Bits(0); 7], |event| watch.see(event)).is_err() {
             return Ok(0);
         }
         let mut checked = 0;
         for (id, source) in &module.source_loops {
-            let report = program.outcome.loops.iter().find(|report| report.span == source.span).ok_or("no verdict")?;
+            let report =
+                program.outcome.loops.iter().find(|report| report.span == source.span).ok_or("no verdict")?;
             // A guard that tests the counters of outer loops, or memory, may fail.
             let is_guarded = report.reason.contains("tests") || !report.remark.notes.is_empty();
             if report.verdict == Verdict::Sequential || is_guarded || report.reason.contains("is a") {
                 continue;
             }
             // An array or a variable that is private may be overwritten, but nothing may flow through it.
-            let forbidden: &[bool] = if report.reason.contains("given that") { &[true] } else { &[true, false] };
+            let forbidden: &[bool] =
+                if report.reason.contains("given that") { &[true] } else { &[true, false] };
             if forbidden.iter().any(|&flows| watch.conflicts.contains(&(id, flows))) {
                 return Err(format!("line {} conflicts, yet {}", program.line(source.span), report.reason));
             }
@@ -96,14 +111,22 @@ struct Watch<'f> {
 impl<'f> Watch<'f> {
     fn new(func: &'f Function) -> Self {
         let cfg = Cfg::new(func);
-        Watch { func, loops: Loops::new(&cfg, &Dominators::new(&cfg)), running: Vec::new(), conflicts: BTreeSet::new() }
+        Watch {
+            func,
+            loops: Loops::new(&cfg, &Dominators::new(&cfg)),
+            running: Vec::new(),
+            conflicts: BTreeSet::new(),
+        }
     }
 
     fn see(&mut self, event: Event) {
         match event {
             Event::Edge { to, .. } => {
                 self.running.retain(|(id, ..)| self.loops.contains(*id, to));
-                match (self.loops.innermost(to).filter(|&id| self.loops[id].header == to), self.running.last_mut()) {
+                match (
+                    self.loops.innermost(to).filter(|&id| self.loops[id].header == to),
+                    self.running.last_mut(),
+                ) {
                     (Some(id), Some((running, iteration, _))) if id == *running => *iteration += 1,
                     (Some(id), _) => self.running.push((id, 0, HashMap::new())),
                     (None, _) => {}
@@ -118,7 +141,11 @@ impl<'f> Watch<'f> {
                         if by_another(touches.wrote) || writes && by_another(touches.read) {
                             self.conflicts.insert((source, !writes));
                         }
-                        if writes { touches.wrote = Some(*iteration) } else { _ = touches.read.get_or_insert(*iteration) }
+                        if writes {
+                            touches.wrote = Some(*iteration)
+                        } else {
+                            _ = touches.read.get_or_insert(*iteration)
+                        }
                     }
                 }
             }

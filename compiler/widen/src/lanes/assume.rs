@@ -36,7 +36,9 @@ pub fn likely_stride(func: &Function, shapes: &Shapes, inst: Inst, count: u8) ->
 
 /// The operand that an assumed minimum, maximum or selection is equal to.
 pub fn chosen_operand(func: &Function, shapes: &Shapes, value: Value) -> Option<Value> {
-    let (Opcode::SMin | Opcode::SMax | Opcode::UMin | Opcode::UMax | Opcode::Select, args) = func.operation(value)? else {
+    let (Opcode::SMin | Opcode::SMax | Opcode::UMin | Opcode::UMax | Opcode::Select, args) =
+        func.operation(value)?
+    else {
         return None;
     };
     args.iter().copied().find(|&arg| shapes.is_assumed(value) && !shapes.of(func, arg).is_uniform())
@@ -111,7 +113,9 @@ fn slice(func: &Function, shapes: &Shapes) -> Vec<Inst> {
     let (mut needed, mut insts) = (EntitySet::<Value>::new(), Vec::new());
     for &block in Cfg::new(func).order().iter().rev() {
         for &inst in func.blocks[block].insts.iter().rev() {
-            if func.result(inst).is_some_and(|result| needed.contains(result) || shapes.is_assumed(result) || shapes.is_assured(result)) {
+            if func.result(inst).is_some_and(|result| {
+                needed.contains(result) || shapes.is_assumed(result) || shapes.is_assured(result)
+            }) {
                 needed.extend(func.args(inst).iter().copied());
                 insts.push(inst);
             }

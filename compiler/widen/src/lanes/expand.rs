@@ -220,7 +220,9 @@ impl Expander<'_> {
             [self.any_of(&held)][..].into()
         } else if data.op == Opcode::Check && self.shapes.is_assured(args[0]) {
             Values::new()
-        } else if let Some(operand) = result.and_then(|result| assume::chosen_operand(source, self.shapes, result)) {
+        } else if let Some(operand) =
+            result.and_then(|result| assume::chosen_operand(source, self.shapes, result))
+        {
             [self.lane(operand, 0)][..].into()
         } else if let Some((core, offset)) = assume::extension(source, self.shapes, inst) {
             let core = self.lane(core, 0);

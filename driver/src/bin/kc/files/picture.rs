@@ -66,9 +66,10 @@ pub fn write(
         [height, width] => (height, width, 1),
         [height, width, channels @ 1..=4] => (height, width, channels),
         ref shape => {
-            return Err(
-                format!("a picture has two axes, or a third of 1 to 4 channels, not shape {shape:?}").into()
-            );
+            return Err(format!(
+                "a picture has two axes, or a third of 1 to 4 channels, not shape {shape:?}"
+            )
+            .into());
         }
     };
     let rescaled;

@@ -78,6 +78,11 @@ impl Array {
         (T::NUMBER == self.number).then(|| bytemuck::cast_slice(self.bytes()))
     }
 
+    /// Its elements, to change, if they are of this type.
+    pub fn as_mut_slice<T: Element>(&mut self) -> Option<&mut [T]> {
+        (T::NUMBER == self.number).then(|| bytemuck::cast_slice_mut(self.bytes_mut()))
+    }
+
     /// Its elements, whatever their type.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Scalar> + '_ {
         self.bytes().chunks_exact(self.number.bytes() as usize).map(|bytes| {

@@ -44,6 +44,16 @@ impl Spirv {
         &self.shader.words
     }
 
+    /// The module, as a `.spv` file holds it.
+    pub fn bytes(&self) -> &[u8] {
+        bytemuck::cast_slice(self.words())
+    }
+
+    /// The [reflection](Spirv::reflection), as a `.json` file holds it.
+    pub fn reflection_json(&self) -> String {
+        serde_json::to_string_pretty(&self.reflection()).expect("every key is a string") + "\n"
+    }
+
     /// The module as text.
     pub fn disassembly(&self) -> String {
         kc_spirv::disassemble(self.words()).expect("kc's own module is well formed")

@@ -15,6 +15,7 @@
 //! kernels to any other Vulkan host.
 
 mod array;
+pub mod build;
 pub mod codes;
 mod emit;
 mod error;
@@ -28,7 +29,7 @@ mod writes;
 
 pub use array::Array;
 pub use emit::Spirv;
-pub use error::Error;
+pub use error::{Error, ErrorKind, file_error};
 pub use kc_diagnostics as diagnostics;
 pub use kc_interface::Target;
 pub use kc_lower::{FloatMode, Number};
@@ -44,6 +45,10 @@ pub use trace::current_stage;
 pub mod interface {
     pub use kc_lower::{Array, Entry, Extent, ExtentOp, Parameter, ParameterKind, Variable};
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/embedding.md")]
+struct Manual;
 
 /// What to do about a machine with no Vulkan device.
 pub const INSTALL_ADVICE: &str =

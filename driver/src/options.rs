@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use kc_lower::FloatMode;
+use kc_runtime::vulkan::Restrictions;
 
 /// The language of a source text.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -66,7 +67,9 @@ pub struct Options {
     pub fp: FloatMode,
     /// The precision of kernels.
     pub half: Half,
-    /// Whether accesses and divisions are checked.
+    /// Whether accesses and divisions are checked. Without, only [`Program::session_unchecked`] runs it.
+    ///
+    /// [`Program::session_unchecked`]: crate::Program::session_unchecked
     pub checks: bool,
     /// Whether SPIR-V that is emitted takes its memory through descriptors, not device addresses.
     pub descriptors: bool,
@@ -82,6 +85,8 @@ pub struct Options {
     pub print_after: Option<String>,
     /// Passes to run in place of the whole optimiser and paralleliser.
     pub passes: Option<Vec<String>>,
+    /// Ways in which a Vulkan device should seem a lesser one.
+    pub restrictions: Restrictions,
 }
 
 impl Default for Options {
@@ -102,6 +107,7 @@ impl Default for Options {
             time_passes: false,
             print_after: None,
             passes: None,
+            restrictions: Restrictions::default(),
         }
     }
 }
@@ -142,7 +148,12 @@ impl Options {
             Some(("passes", names)) => {
                 self.passes = Some(names.split_terminator(',').map(pass).collect::<Result<_, _>>()?)
             }
-            _ => return Err("expected time-passes, verify-each, print-after=PASS or passes=A,B".into()),
+            Some(("restrict", list)) => list.split(',').try_for_each(|one| self.restrictions.set(one))?,
+            _ => {
+                return Err(
+                    "expected time-passes, verify-each, print-after=PASS, passes=A,B or restrict=A,B".into()
+                );
+            }
         }
         Ok(())
     }

@@ -48,10 +48,7 @@ pub fn compile_file(path: impl AsRef<Path>, options: &Options) -> Result<Program
 
 /// The bytes of a source file.
 pub fn read_source(path: &Path) -> Result<Vec<u8>, Error> {
-    let failure = |cause| {
-        Diagnostic::error(codes::FILE, Span::NONE, format!("cannot read `{}`: {cause}", path.display()))
-    };
-    Ok(std::fs::read(path).map_err(failure)?)
+    std::fs::read(path).map_err(|cause| crate::file_error("read", path, cause))
 }
 
 /// Compiles the contents of a file. Its path names it in diagnostics, and is where `#include "…"` looks first.

@@ -11,6 +11,12 @@ use crate::{failed, kc, oracle, succeeded, trial};
 /// The interpreter is spared cases with more numbers than this.
 const INTERPRETER_LIMIT: usize = 2_000_000;
 
+const OPTIMIZED: &str = "-Copt-level=2";
+/// A device that takes every slow path: staged transfers, split launches, and emulated narrow types and atomics.
+const LESSER_DEVICE: &str = "-Zrestrict=staging-bytes:65536,group-count:16,hide:float16,hide:int8,hide:int16,\
+                             hide:storage8,hide:storage16,hide:atomic_add_float32,hide:round_to_even";
+const SETTINGS: [&str; 3] = ["-Copt-level=0", OPTIMIZED, LESSER_DEVICE];
+
 #[derive(Clone)]
 pub struct Case {
     pub path: PathBuf,
@@ -91,10 +97,9 @@ impl Case {
         }
         let reference = self.expectation("fails").is_none().then(|| oracle::run(self, &values, scratch));
         let is_large = arrays.iter().any(|&(_, length)| length > INTERPRETER_LIMIT);
-        for (&device, level) in
-            devices.iter().flat_map(|device| [(device, "opt-level=0"), (device, "opt-level=2")])
-        {
-            if is_large && (device == "interp" || level == "opt-level=0") {
+        for (&device, level) in devices.iter().flat_map(|device| SETTINGS.map(|level| (device, level))) {
+            let is_needless = level == LESSER_DEVICE && device != "vulkan";
+            if is_needless || is_large && (device == "interp" || level != OPTIMIZED) {
                 continue;
             }
             let out = scratch.join(format!("{device} {level}"));
@@ -104,7 +109,6 @@ impl Case {
                 &self.entry,
                 "--device",
                 device,
-                "-C",
                 level,
             ]);
             let output =
@@ -131,6 +135,9 @@ impl Case {
                 );
             }
             self.check_report(&report, device, *returned);
+            if device == "vulkan" && level != LESSER_DEVICE {
+                self.check_traffic(&report);
+            }
         }
     }
 
@@ -152,20 +159,17 @@ impl Case {
                 }
             }
         }
-        if device == "vulkan" {
-            let count = |key: &str| report[key].as_u64().unwrap();
-            let (low, high) = self.expectation("launches").unwrap_or("1..").split_once("..").unwrap();
-            let allowed = low.parse().unwrap()..=high.parse().unwrap_or(u64::MAX);
-            assert!(
-                allowed.contains(&count("launches")),
-                "{} launches, want {low}..{high}",
-                count("launches")
-            );
-            let moved = count("bytes_uploaded") + count("bytes_downloaded");
-            assert!(
-                self.expectation("moves").is_none_or(|most| moved <= most.parse().unwrap()),
-                "{moved} bytes moved"
-            );
-        }
+    }
+
+    fn check_traffic(&self, report: &serde_json::Value) {
+        let count = |key: &str| report[key].as_u64().unwrap();
+        let (low, high) = self.expectation("launches").unwrap_or("1..").split_once("..").unwrap();
+        let allowed = low.parse().unwrap()..=high.parse().unwrap_or(u64::MAX);
+        assert!(allowed.contains(&count("launches")), "{} launches, want {low}..{high}", count("launches"));
+        let moved = count("bytes_uploaded") + count("bytes_downloaded");
+        assert!(
+            self.expectation("moves").is_none_or(|most| moved <= most.parse().unwrap()),
+            "{moved} bytes moved"
+        );
     }
 }

@@ -27,7 +27,11 @@ fn main() -> std::process::ExitCode {
 
 /// A test that fails by panicking.
 fn trial(name: String, needs_vulkan: bool, test: impl FnOnce() + Send + 'static) -> Trial {
-    Trial::test(name, || Ok(test())).with_ignored_flag(needs_vulkan)
+    Trial::test(name, || {
+        test();
+        Ok(())
+    })
+    .with_ignored_flag(needs_vulkan)
 }
 
 /// The programs below a folder, in order. Cargo starts a test in its package's folder.

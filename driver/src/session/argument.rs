@@ -1,12 +1,22 @@
 //! What a caller passes to an entry.
 
+use std::sync::atomic::{AtomicU64, Ordering};
+
 use kc_lower::Number;
 
 use crate::{Array, Element, Error, Scalar};
 
 /// An array that a [`Session`](super::Session) keeps.
 #[derive(Debug, PartialEq, Eq)]
-pub struct Buffer(pub(super) usize);
+pub struct Buffer(pub(super) u64);
+
+impl Buffer {
+    /// Numbers are never reused, so no session mistakes another's buffer for its own.
+    pub(super) fn fresh() -> Buffer {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        Buffer(NEXT.fetch_add(1, Ordering::Relaxed))
+    }
+}
 
 /// One argument. Make it with `into()` from a number, a slice or a `&Buffer`, or use [`args!`](crate::args).
 #[derive(Debug)]

@@ -5,6 +5,7 @@ use std::io::Write;
 
 use kc_interp::{Interpreter, Stop, Stream};
 use kc_ir::{FuncId, GlobalId};
+use kc_runtime::Progress;
 
 use super::argument::{Memory, Operand};
 use super::{DeviceReport, Ending, Engine, Grid, Report};
@@ -22,7 +23,7 @@ self_cell::self_cell! {
 pub(super) struct Interpreted {
     machine: Machine,
     /// Each array that has been passed, by its place on the host, with the address of its copy.
-    copies: BTreeMap<(*mut u8, usize), (Memory, u64)>,
+    copies: BTreeMap<(*mut u8, usize), u64>,
     launches_reported: u64,
 }
 
@@ -59,7 +60,7 @@ impl Interpreted {
         match *operand {
             Operand::Scalar(scalar) => Ok(scalar.bits()),
             Operand::Borrowed(memory) | Operand::Held(memory) => {
-                if let Some(&(_, address)) = self.copies.get(&(memory.start, memory.size)) {
+                if let Some(&address) = self.copies.get(&(memory.start, memory.size)) {
                     return Ok(address);
                 }
                 // SAFETY: the session holds this memory.
@@ -67,7 +68,7 @@ impl Interpreted {
                     name,
                     unsafe { std::slice::from_raw_parts(memory.start, memory.size) }.into(),
                 )?;
-                self.copies.insert((memory.start, memory.size), (memory, address));
+                self.copies.insert((memory.start, memory.size), address);
                 Ok(address)
             }
             Operand::Strings(strings) => {
@@ -117,19 +118,22 @@ impl Engine for Interpreted {
     fn hold(&mut self, _: Memory) {}
 
     fn release(&mut self, memory: Memory) {
-        if let Some((_, address)) = self.copies.remove(&(memory.start, memory.size)) {
+        if let Some(address) = self.copies.remove(&(memory.start, memory.size)) {
             self.machine.with_dependent_mut(|_, interpreter| interpreter.remove_buffer(address));
         }
     }
 
-    fn bring_home(&mut self, _: bool) -> Result<(), Error> {
-        self.machine.with_dependent(|_, interpreter| {
-            for (memory, address) in self.copies.values().filter(|(memory, _)| memory.is_writable) {
-                // SAFETY: the session holds this memory, and may write it.
-                let home = unsafe { std::slice::from_raw_parts_mut(memory.start, memory.size) };
-                home.copy_from_slice(interpreter.bytes(*address).expect("a program cannot free an argument"));
-            }
-        });
+    fn fetch(&mut self, memory: Memory, host_writes: bool) -> Result<(), Error> {
+        if let Some(&address) = self.copies.get(&(memory.start, memory.size)).filter(|_| memory.is_writable) {
+            // SAFETY: the session holds this memory, and may write it.
+            let home = unsafe { std::slice::from_raw_parts_mut(memory.start, memory.size) };
+            self.machine.with_dependent(|_, interpreter| {
+                home.copy_from_slice(interpreter.bytes(address).expect("a program cannot free an argument"));
+            });
+        }
+        if host_writes {
+            self.release(memory);
+        }
         Ok(())
     }
 
@@ -140,7 +144,15 @@ impl Engine for Interpreted {
         Ok(bytes.expect("a global is never freed"))
     }
 
+    fn wait(&mut self) -> Result<(), Error> {
+        Ok(())
+    }
+
     fn set_timing(&mut self, _: bool) {}
+
+    fn progress(&self) -> Progress {
+        Progress::default()
+    }
 
     fn take_report(&mut self) -> Report {
         let launches = self.machine.with_dependent(|_, interpreter| interpreter.launches());

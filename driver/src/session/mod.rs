@@ -6,17 +6,19 @@ mod kernels;
 mod native;
 mod report;
 
+use std::collections::BTreeMap;
 use std::str::FromStr;
 use std::time::Instant;
 
 use kc_diagnostics::{Code, Diagnostic, Span};
 use kc_ir::{FuncId, GlobalId};
 use kc_lower::{Entry, Parameter, ParameterKind};
+use kc_runtime::Progress;
 
 pub use self::argument::{Argument, Buffer};
 use self::argument::{Memory, Operand};
 pub use self::report::{DeviceReport, NestReport, Report};
-use crate::{Array, Error, Program, Scalar, c_name, codes};
+use crate::{Array, Element, Error, Program, Scalar, c_name, codes};
 
 /// Where a program's kernels run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -88,10 +90,13 @@ trait Engine {
     /// The memory stays valid until it is released, and may stay on the device between calls.
     fn hold(&mut self, memory: Memory);
     fn release(&mut self, memory: Memory);
-    /// Makes held memory current on the host. If the host will write, the device's copies are given up.
-    fn bring_home(&mut self, host_writes: bool) -> Result<(), Error>;
+    /// Makes held memory current on the host. If the host will write, the device's copy is given up.
+    fn fetch(&mut self, memory: Memory, host_writes: bool) -> Result<(), Error>;
     fn global(&mut self, id: GlobalId) -> Result<&mut [u8], Error>;
+    /// Finishes the work that `run` has queued.
+    fn wait(&mut self) -> Result<(), Error>;
     fn set_timing(&mut self, timing: bool);
+    fn progress(&self) -> Progress;
     /// Its `run_ms` is only a correction to the calls' wall time: less any compiling done within them.
     fn take_report(&mut self) -> Report;
 }
@@ -103,18 +108,45 @@ pub struct Session {
     program: Program,
     /// Declared before the arrays, so that it has stopped using them when they are dropped.
     engine: Box<dyn Engine>,
-    arrays: Vec<Option<Array>>,
+    arrays: BTreeMap<u64, Array>,
+    is_batching: bool,
     run_seconds: f64,
 }
 
+// SAFETY: an engine's pointers and shared handles lead only to what it or its session owns, and nothing of
+// it is tied to a thread between calls.
+unsafe impl Send for Session {}
+
 impl Program {
-    /// Readies the program to run on a device.
+    /// Readies the program to run on a device. It must have been compiled with checks on.
     pub fn session(&self, device: Device) -> Result<Session, Error> {
+        if !self.0.options.checks {
+            return Err(misuse(
+                codes::BAD_VALUE,
+                "a program without checks needs `session_unchecked`".into(),
+            ));
+        }
+        // SAFETY: a check stops any access outside an array.
+        unsafe { self.session_unchecked(device) }
+    }
+
+    /// Readies the program to run on a device, whether or not it has checks.
+    ///
+    /// # Safety
+    ///
+    /// Without checks, every call must stay within its arrays and never divide by zero.
+    pub unsafe fn session_unchecked(&self, device: Device) -> Result<Session, Error> {
         let engine: Box<dyn Engine> = match device {
             Device::Interp => Box::new(interpreted::Interpreted::new(self)?),
             _ => Box::new(native::Native::new(self, device)?),
         };
-        Ok(Session { program: self.clone(), engine, arrays: Vec::new(), run_seconds: 0.0 })
+        Ok(Session {
+            program: self.clone(),
+            engine,
+            arrays: BTreeMap::new(),
+            is_batching: false,
+            run_seconds: 0.0,
+        })
     }
 
     /// Calls a function once, on [`Device::Auto`]. Keep a [`Session`] to call more often.
@@ -131,30 +163,56 @@ impl Session {
     /// Takes an array that then stays wherever it was last used.
     pub fn add(&mut self, mut array: Array) -> Buffer {
         self.engine.hold(Memory::of(&mut array));
-        let index = self.arrays.iter().position(Option::is_none).unwrap_or_else(|| {
-            self.arrays.push(None);
-            self.arrays.len() - 1
-        });
-        self.arrays[index] = Some(array);
-        Buffer(index)
+        let buffer = Buffer::fresh();
+        self.arrays.insert(buffer.0, array);
+        buffer
     }
 
-    /// An array's present contents.
+    /// Takes a copy of a slice, likewise.
+    pub fn buffer<T: Element>(&mut self, elements: &[T]) -> Result<Buffer, Error> {
+        Ok(self.add(Array::from_slice(elements)?))
+    }
+
+    /// A buffer's present elements.
+    pub fn read<T: Element>(&mut self, buffer: &Buffer) -> Result<&[T], Error> {
+        let array = self.get(buffer)?;
+        array.as_slice().ok_or_else(|| wrong_type::<T>(array.number()))
+    }
+
+    /// A buffer's present elements, to change.
+    pub fn write<T: Element>(&mut self, buffer: &Buffer) -> Result<&mut [T], Error> {
+        let array = self.fetch(buffer, true)?;
+        let number = array.number();
+        array.as_mut_slice().ok_or_else(|| wrong_type::<T>(number))
+    }
+
+    /// A buffer's present array, whatever its type.
     pub fn get(&mut self, buffer: &Buffer) -> Result<&Array, Error> {
-        self.engine.bring_home(false)?;
-        self.array(buffer).map(|array| &*array)
+        self.fetch(buffer, false).map(|array| &*array)
     }
 
     /// Gives an array back, with its present contents.
     pub fn take(&mut self, buffer: Buffer) -> Result<Array, Error> {
-        self.engine.bring_home(false)?;
-        let memory = Memory::of(self.array(&buffer)?);
+        let memory = Memory::of(self.fetch(&buffer, false)?);
         self.engine.release(memory);
-        Ok(self.arrays[buffer.0].take().expect("it was just looked at"))
+        Ok(self.arrays.remove(&buffer.0).expect("it was just fetched"))
+    }
+
+    /// Frees an array without fetching it.
+    pub fn discard(&mut self, buffer: Buffer) {
+        if let Some(mut array) = self.arrays.remove(&buffer.0) {
+            self.engine.release(Memory::of(&mut array));
+        }
+    }
+
+    fn fetch(&mut self, buffer: &Buffer, host_writes: bool) -> Result<&mut Array, Error> {
+        let memory = Memory::of(self.array(buffer)?);
+        self.engine.fetch(memory, host_writes)?;
+        self.array(buffer)
     }
 
     fn array(&mut self, buffer: &Buffer) -> Result<&mut Array, Error> {
-        let array = self.arrays.get_mut(buffer.0).and_then(Option::as_mut);
+        let array = self.arrays.get_mut(&buffer.0);
         array.ok_or_else(|| misuse(codes::BAD_VALUE, "the buffer belongs to another session".into()))
     }
 
@@ -163,7 +221,6 @@ impl Session {
         let variable = self.program.variables().iter().find(|variable| variable.name == name);
         let variable = variable
             .ok_or_else(|| misuse(codes::UNKNOWN_ARGUMENT, format!("there is no variable `{name}`")))?;
-        self.engine.bring_home(true)?;
         self.engine.global(variable.global)
     }
 
@@ -184,6 +241,23 @@ impl Session {
         arguments: impl IntoIterator<Item = Argument<'a>>,
     ) -> Result<(), Error> {
         self.run(name, Some(grid), arguments).map(drop)
+    }
+
+    /// Runs `calls` without waiting after each, and then waits once. This is much quicker for many short calls
+    /// on [`Buffer`]s. A failed check may be reported by a later call than the one that made it.
+    pub fn batch<T>(&mut self, calls: impl FnOnce(&mut Session) -> Result<T, Error>) -> Result<T, Error> {
+        let was_batching = std::mem::replace(&mut self.is_batching, true);
+        let result = calls(self);
+        self.is_batching = was_batching;
+        let start = Instant::now();
+        let waited = self.engine.wait();
+        self.run_seconds += start.elapsed().as_secs_f64();
+        waited.and(result)
+    }
+
+    /// A count of launches that another thread can watch during a call. The interpreter keeps none.
+    pub fn progress(&self) -> Progress {
+        self.engine.progress()
     }
 
     /// Starts or stops measuring each nest on the GPU, which slows short launches a little.
@@ -222,10 +296,13 @@ impl Session {
         let start = Instant::now();
         let borrowed = || operands.iter().filter_map(Operand::borrowed);
         borrowed().for_each(|memory| self.engine.hold(memory));
-        let mut ended = self.engine.run(entry.function, grid, &operands);
-        if ended.is_ok() && borrowed().next().is_some() {
-            ended = self.engine.bring_home(false).and(ended);
-        }
+        let ended = self.engine.run(entry.function, grid, &operands).and_then(|ending| {
+            borrowed().try_for_each(|memory| self.engine.fetch(memory, false))?;
+            if !self.is_batching {
+                self.engine.wait()?;
+            }
+            Ok(ending)
+        });
         borrowed().for_each(|memory| self.engine.release(memory));
         self.run_seconds += start.elapsed().as_secs_f64();
         Ok(match ended? {
@@ -273,6 +350,10 @@ impl Session {
 
 fn misuse(code: &'static Code, message: String) -> Error {
     Diagnostic::error(code, Span::NONE, message).into()
+}
+
+fn wrong_type<T: Element>(number: crate::Number) -> Error {
+    misuse(codes::BAD_VALUE, format!("the buffer holds `{}`, not `{}`", c_name(number), c_name(T::NUMBER)))
 }
 
 /// CUDA's limits on a launch hold on every device.

@@ -8,7 +8,9 @@ use kc_interface::host::Fault;
 use kc_ir::{Builder, FuncId, Function, GlobalId, Module, Opcode, SecondaryMap, SiteId, Symbol, Type};
 use kc_native::{Jit, Purpose};
 use kc_runtime::vulkan::{self, DeviceOptions};
-use kc_runtime::{DeviceChoice, GridLaunch, KernelStatistics, Processor, Refusal, Run, RunError, RunOptions};
+use kc_runtime::{
+    DeviceChoice, GridLaunch, KernelStatistics, Processor, Progress, Refusal, Run, RunError, RunOptions,
+};
 
 use super::argument::{Memory, Operand};
 use super::kernels::{Kernels, Refused};
@@ -84,9 +86,17 @@ impl Native {
             interruptions: Default::default(),
         });
         kernels.compile(Specializer::prepare_host_code);
-        let options = RunOptions { device, vulkan: DeviceOptions { index, ..DeviceOptions::default() } };
+        let options = RunOptions {
+            device,
+            vulkan: DeviceOptions {
+                index,
+                restrictions: program.0.options.restrictions,
+                ..DeviceOptions::default()
+            },
+        };
         let run = program.0.trace.stage("open device", || Run::new(kernels.clone(), options));
-        let run = run.map_err(|error| failure(&kernels, error))?;
+        let mut run = run.map_err(|error| failure(&kernels, error))?;
+        run.set_queueing(true);
         Ok(Native {
             program: program.clone(),
             run,
@@ -207,17 +217,26 @@ impl Engine for Native {
         self.run.untrack(memory.start);
     }
 
-    fn bring_home(&mut self, host_writes: bool) -> Result<(), Error> {
-        let moved = if host_writes { self.run.synchronize() } else { self.run.bring_home() };
-        moved.map_err(|error| failure(&self.kernels, error))
+    fn fetch(&mut self, memory: Memory, host_writes: bool) -> Result<(), Error> {
+        self.run.fetch(memory.start, memory.size, host_writes).map_err(|error| failure(&self.kernels, error))
     }
 
     fn global(&mut self, id: GlobalId) -> Result<&mut [u8], Error> {
         self.load(&[Symbol::Global(id)])?;
         let module = self.program.ir();
         let start = self.kernels.jit.borrow().global(module, id).expect("a variable is defined here");
+        let size = module.globals[id].size as usize;
+        self.run.fetch(start, size, true).map_err(|error| failure(&self.kernels, error))?;
         // SAFETY: the JIT owns this many bytes there, and no code runs while `self` is borrowed.
-        Ok(unsafe { std::slice::from_raw_parts_mut(start, module.globals[id].size as usize) })
+        Ok(unsafe { std::slice::from_raw_parts_mut(start, size) })
+    }
+
+    fn wait(&mut self) -> Result<(), Error> {
+        self.run.wait().map_err(|error| failure(&self.kernels, error))
+    }
+
+    fn progress(&self) -> Progress {
+        self.run.progress()
     }
 
     fn set_timing(&mut self, timing: bool) {

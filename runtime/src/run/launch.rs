@@ -68,6 +68,7 @@ impl Run {
             job.map_or(Ok(()), |job| unsafe { self.place_and_run(&mut state, &job) })
         });
         self.kernels[index] = Some(state);
+        self.progress.add_launch();
         result
     }
 

@@ -26,7 +26,7 @@ pub use job::GridLaunch;
 pub use program::{
     BoxError, CpuCode, Dispatch, Form, GlobalUse, GpuCode, KernelInfo, Processor, Program, Refusal, Variant,
 };
-pub use statistics::{KernelStatistics, Reason, Statistics};
+pub use statistics::{KernelStatistics, Progress, Reason, Statistics};
 
 use crate::vulkan::{self, Device, DeviceInfo, DeviceOptions};
 use calls::Ending;
@@ -58,9 +58,8 @@ pub struct RunOptions {
 
 /// The state that a program's calls share: its objects, its compiled kernels and its device.
 ///
-/// Data stays where it was last used, from one [call](Run::call) to the next. Between calls, use
-/// [`bring_home`](Run::bring_home) before reading tracked memory and [`synchronize`](Run::synchronize) before
-/// changing it.
+/// Data stays where it was last used, from one [call](Run::call) to the next. Between calls,
+/// [`fetch`](Run::fetch) tracked memory before using it, or [`synchronize`](Run::synchronize) all of it.
 pub struct Run {
     options: RunOptions,
     objects: Objects,
@@ -73,6 +72,8 @@ pub struct Run {
     /// The seconds that a GPU would have saved so far, while none is open.
     lost_without_gpu: f64,
     timing: bool,
+    queueing: bool,
+    progress: Progress,
     /// The device's count of dispatches when statistics were last taken.
     dispatches_reported: u64,
     program: Arc<dyn Program>,
@@ -92,6 +93,8 @@ impl Run {
             no_gpu: None,
             lost_without_gpu: 0.0,
             timing: false,
+            queueing: false,
+            progress: Progress::default(),
             dispatches_reported: 0,
             program,
         })
@@ -138,7 +141,7 @@ impl Run {
                 Ending::Panicked(panic) => std::panic::resume_unwind(panic),
             }
         });
-        self.finish(result)
+        self.finish_unless_queueing(result)
     }
 
     /// Runs a CUDA kernel, and waits for it. Data is left where it is.
@@ -151,20 +154,35 @@ impl Run {
         let result = unsafe {
             self.launch(launch.kernel, |run, info| Job::of_grid(launch, info, &run.objects).map(Some))
         };
-        self.finish(result)
+        self.finish_unless_queueing(result)
     }
 
-    /// Makes all memory current on the host. The device keeps its copies, so the host must only read.
-    pub fn bring_home(&mut self) -> Result<(), RunError> {
-        let result =
-            self.gpu.as_mut().map_or(Ok(()), |gpu| gpu.mirrors.acquire(&mut gpu.device, &ALL, false));
-        self.finish(result.map_err(RunError::from))
+    /// Makes these bytes current on the host. Unless it `writes` them, the device keeps its copy.
+    pub fn fetch(&mut self, start: *const u8, size: usize, writes: bool) -> Result<(), RunError> {
+        let result = self.acquire(start as usize, [0, size as i64], writes);
+        self.finish_unless_queueing(result)
     }
 
     /// Makes all memory current on the host and nowhere else, so that the host may change it.
     pub fn synchronize(&mut self) -> Result<(), RunError> {
         let result = self.acquire_everything();
         self.finish(result)
+    }
+
+    /// While this is on, calls and launches return as soon as their work is queued. A kernel's fault is then
+    /// reported by some later one, or by [`wait`](Run::wait).
+    pub fn set_queueing(&mut self, queueing: bool) {
+        self.queueing = queueing;
+    }
+
+    /// Finishes all queued work. Data is left where it is.
+    pub fn wait(&mut self) -> Result<(), RunError> {
+        self.finish(Ok(()))
+    }
+
+    /// A count of launches that another thread can watch.
+    pub fn progress(&self) -> Progress {
+        self.progress.clone()
     }
 
     /// Starts or stops measuring each kernel on the GPU. This slows short launches a little.
@@ -198,20 +216,18 @@ impl Run {
         all
     }
 
+    fn finish_unless_queueing<T>(&mut self, result: Result<T, RunError>) -> Result<T, RunError> {
+        if self.queueing && result.is_ok() { result } else { self.finish(result) }
+    }
+
     /// Waits for the GPU, and settles what to report. A kernel's fault comes before anything that the host
     /// met later.
     fn finish<T>(&mut self, result: Result<T, RunError>) -> Result<T, RunError> {
-        let result = self.wait_for_gpu().and(result);
-        let (Err(RunError::Device(error)), Some(gpu)) = (&result, &mut self.gpu) else { return result };
-        if !error.is_refusal() {
-            // Queued transfers were dropped, so nothing on the device can be trusted.
-            gpu.mirrors.discard(&ALL);
-        }
-        match *error {
-            vulkan::Error::Fault { tag, fault } => {
+        match (self.wait_for_gpu().and(result), &self.gpu) {
+            (Err(RunError::Device(vulkan::Error::Fault { tag, fault })), Some(gpu)) => {
                 Err(RunError::Fault { origin: Some((gpu.variant(tag), Processor::Gpu)), fault })
             }
-            _ => result,
+            (result, _) => result,
         }
     }
 

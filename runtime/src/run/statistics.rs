@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use super::Processor;
@@ -61,5 +62,20 @@ impl fmt::Display for Reason {
             Reason::UnknownExtent(_) => f.write_str("it uses an array of unknown size"),
             Reason::Refused(why) => write!(f, "the GPU cannot run it: {why}"),
         }
+    }
+}
+
+/// How far a run has come. Clones share the count.
+#[derive(Clone, Debug, Default)]
+pub struct Progress(Arc<AtomicU64>);
+
+impl Progress {
+    /// The nests and kernels launched so far.
+    pub fn launches(&self) -> u64 {
+        self.0.load(Relaxed)
+    }
+
+    pub(super) fn add_launch(&self) {
+        self.0.fetch_add(1, Relaxed);
     }
 }

@@ -47,6 +47,30 @@ pub struct Restrictions {
 }
 
 impl Restrictions {
+    /// Sets one field from text, such as `staging-bytes:4096` or `hide:float64`.
+    pub fn set(&mut self, setting: &str) -> Result<(), String> {
+        let (key, value) = setting.split_once(':').unwrap_or((setting, ""));
+        let number = || value.parse::<u64>().map(Some).map_err(|error| format!("`{value}`: {error}"));
+        match key {
+            "hide" => {
+                let feature = Features::from_name(&value.to_uppercase());
+                self.hidden_features |= feature.ok_or_else(|| format!("there is no feature `{value}`"))?;
+            }
+            "discrete" => self.kind = Some(DeviceKind::Discrete),
+            "group-count" => self.group_count = number()?.and_then(|count| count.try_into().ok()),
+            "dispatch-work" => self.dispatch_work = number()?,
+            "staging-bytes" => self.staging_bytes = number()?,
+            "memory-bytes" => self.memory_bytes = number()?,
+            "submissions" => self.submissions = number()?,
+            _ => {
+                return Err("expected hide:FEATURE, discrete, group-count:N, dispatch-work:N, \
+                            staging-bytes:N, memory-bytes:N or submissions:N"
+                    .into());
+            }
+        }
+        Ok(())
+    }
+
     fn apply(&self, info: &mut DeviceInfo) {
         info.kind = self.kind.unwrap_or(info.kind);
         let target = &mut info.target;

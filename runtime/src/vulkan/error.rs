@@ -55,7 +55,7 @@ pub enum Error {
     /// The driver gave up on the device. The contents of every buffer are gone.
     #[error("the device was lost: it was reset or removed, or a kernel ran for too long")]
     DeviceLost,
-    /// A kernel's check failed. Work that was queued after it may or may not have run.
+    /// A kernel's check failed. Work that was queued after it has run too.
     #[error("a check failed in a kernel")]
     Fault {
         /// The [`tag`](super::Launch::tag) of the launch.

@@ -29,7 +29,8 @@ pub(super) struct Queue {
     begun: u64,
     finished: u64,
     epoch: u64,
-    lost: bool,
+    /// The failure that every step now meets.
+    broken: Option<Error>,
     pub submissions: u64,
     pub barriers: u64,
     /// The time that the device spent on timed dispatches, by tag.
@@ -48,7 +49,7 @@ impl Queue {
             begun: 0,
             finished: 0,
             epoch: 1,
-            lost: false,
+            broken: None,
             submissions: 0,
             barriers: 0,
             times: BTreeMap::new(),
@@ -144,11 +145,12 @@ impl Queue {
         Ok(())
     }
 
-    /// Runs a step, and drops all queued work if it fails. A lost device fails every later step.
+    /// Runs a step, and empties the queue if it fails. A fault is met only when all work has been submitted,
+    /// so none is dropped. Any other failure may drop some, and then no buffer can be trusted again.
     fn or_abandon<T>(&mut self, step: impl FnOnce(&mut Queue) -> Result<T, Error>) -> Result<T, Error> {
-        let result = if self.lost { Err(Error::DeviceLost) } else { step(self) };
+        let result = self.broken.clone().map_or_else(|| step(self), Err);
         if let Err(error) = &result {
-            self.lost = *error == Error::DeviceLost;
+            self.broken = Some(error.clone()).filter(|error| !matches!(error, Error::Fault { .. }));
             self.abandon();
         }
         result

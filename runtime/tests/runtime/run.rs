@@ -165,7 +165,7 @@ fn only_needed_bytes_travel() {
     };
     unsafe { run.call(patch) }.unwrap();
     assert_eq!(traffic(&mut run), (4, 4));
-    run.bring_home().unwrap();
+    [a, b].into_iter().for_each(|array| run.fetch(array.cast(), 4000, false).unwrap());
     assert_eq!(traffic(&mut run), (0, 2 * 3600 - 4));
     assert_eq!((&first[1..4], &second[1..4], second[900]), (&[20, 120, 20][..], &[21, 121, 21][..], 0));
     unsafe { run.call(|| increment(INCREMENT, 900, a, b)) }.unwrap();
@@ -299,7 +299,7 @@ fn heavy_then_light(restrictions: Restrictions, kernel: u32) -> [(Processor, Rea
         unsafe { run.call(|| increment_claiming(work, kernel, count, a, a)) }.unwrap();
         placements(&mut run).remove(0)
     });
-    run.bring_home().unwrap();
+    run.synchronize().unwrap();
     assert_eq!([words[0], words[10], words[99_999]], [2, 1, 1]);
     places
 }

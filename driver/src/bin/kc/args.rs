@@ -80,7 +80,7 @@ pub struct Source {
     /// opt-level=0..3, fp=strict|default|fast, half=off|half|half2, checks=on|off, bindings=addresses|descriptors
     #[arg(short = 'C', value_name = "KEY=VALUE")]
     pub codegen: Vec<String>,
-    /// For work on kc itself: time-passes, verify-each, print-after=PASS, passes=A,B
+    /// For work on kc itself: time-passes, verify-each, print-after=PASS, passes=A,B, restrict=A,B
     #[arg(short = 'Z', value_name = "KEY[=VALUE]")]
     pub debugging: Vec<String>,
 }

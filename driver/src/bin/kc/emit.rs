@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use kc::{Error, Program, Target};
 
 use crate::args::{Cli, Emit};
-use crate::files::{self, Outputs};
+use crate::files::Outputs;
 use crate::source::Source;
 use crate::{console, wrong_usage};
 
@@ -49,7 +49,7 @@ pub fn emit(file: &Path, cli: &Cli) -> Result<(), Error> {
     for (kind, path) in &wanted {
         let text = match kind {
             Emit::Spirv => {
-                outputs.add_bytes(path, bytemuck::cast_slice(kernels().words()))?;
+                outputs.add_bytes(path, kernels().bytes())?;
                 continue;
             }
             Emit::Ast => kc::syntax_tree(&source.path, &source.bytes, &source.options)?,
@@ -57,11 +57,7 @@ pub fn emit(file: &Path, cli: &Cli) -> Result<(), Error> {
             Emit::Cfg => kc_ir::graphviz(program.ir()).to_string(),
             Emit::Regions => kernels().regions(),
             Emit::SpirvAsm => kernels().disassembly() + "\n",
-            Emit::Reflect => {
-                serde_json::to_string_pretty(&kernels().reflection())
-                    .map_err(|cause| files::failure("write", path, cause))?
-                    + "\n"
-            }
+            Emit::Reflect => kernels().reflection_json(),
             Emit::DepInfo => make_rule(&wanted, &program),
         };
         outputs.add_bytes(path, text.as_bytes())?;

@@ -6,6 +6,7 @@ mod console;
 mod devices;
 mod emit;
 mod files;
+mod interrupt;
 mod run;
 mod source;
 

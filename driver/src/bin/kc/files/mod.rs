@@ -3,18 +3,15 @@
 mod npy;
 pub mod picture;
 
-use std::fmt::Display;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use kc::diagnostics::{Diagnostic, Span};
-use kc::{Array, Error, codes};
+pub use kc::file_error as failure;
+use kc::{Array, Error};
 use tempfile::TempPath;
 
-pub fn failure(verb: &str, path: &Path, cause: impl Display) -> Error {
-    Diagnostic::error(codes::FILE, Span::NONE, format!("cannot {verb} `{}`: {cause}", path.display())).into()
-}
+use crate::interrupt::Deferral;
 
 /// An array from a file, and whether that was a picture.
 pub fn read_array(path: &Path, wanted: picture::Wanted) -> Result<(Array, bool), Error> {
@@ -30,6 +27,8 @@ type Cause = Box<dyn std::error::Error>;
 pub struct Outputs {
     staged: Vec<(TempPath, PathBuf)>,
     inputs: Vec<PathBuf>,
+    /// Last, so that an interruption takes effect once the staged files are gone.
+    deferral: Option<Deferral>,
 }
 
 impl Outputs {
@@ -38,6 +37,7 @@ impl Outputs {
         Outputs {
             staged: Vec::new(),
             inputs: inputs.into_iter().filter_map(|path| fs::canonicalize(path).ok()).collect(),
+            deferral: None,
         }
     }
 
@@ -74,9 +74,13 @@ impl Outputs {
                 let folder =
                     target.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
                 fs::create_dir_all(folder)?;
+                self.deferral.get_or_insert_with(Deferral::begin);
                 let create = |path: &Path| File::create_new(path);
                 let (file, staged) =
                     tempfile::Builder::new().prefix(".kc").make_in(folder, create)?.into_parts();
+                if let Ok(old) = fs::metadata(&target) {
+                    file.set_permissions(old.permissions())?;
+                }
                 self.staged.push((staged, target));
                 file
             };
@@ -88,6 +92,9 @@ impl Outputs {
     }
 
     pub fn commit(self) -> Result<(), Error> {
+        if self.deferral.as_ref().is_some_and(Deferral::was_interrupted) {
+            return Ok(());
+        }
         let persist = |(staged, path): (TempPath, PathBuf)| {
             staged.persist(&path).map_err(|error| failure("write", &path, io::Error::from(error)))
         };

@@ -8,6 +8,7 @@ use kc::{
 
 use super::bind::{Bound, Value};
 use super::mistake;
+use super::progress::while_running;
 use super::source::Given;
 use crate::args::{OutputFormat, Run};
 
@@ -102,8 +103,23 @@ impl<'a> Call<'a> {
         inputs: Bound,
         repeat: Option<u32>,
     ) -> Result<Finished, Error> {
-        let mut session = program.session(device)?;
+        // SAFETY: whoever turns checks off vouches for the program.
+        let mut session = unsafe { program.session_unchecked(device) }?;
         session.set_timing(self.times_nests);
+        if !self.takes_parameters() {
+            // The terminal is `main`'s own.
+            return self.run_in(session, program, inputs, repeat);
+        }
+        while_running(&self.entry.name, session.progress(), || self.run_in(session, program, inputs, repeat))
+    }
+
+    fn run_in(
+        &self,
+        mut session: Session,
+        program: &Program,
+        inputs: Bound,
+        repeat: Option<u32>,
+    ) -> Result<Finished, Error> {
         for (name, given) in &inputs.variables {
             let (bytes, place) = (given.array.bytes(), session.variable(name)?);
             if bytes.len() != place.len() {

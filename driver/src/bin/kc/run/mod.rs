@@ -3,6 +3,7 @@
 mod bind;
 mod call;
 mod literal;
+mod progress;
 mod shape;
 mod source;
 mod summary;

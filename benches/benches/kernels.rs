@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use clap::ValueEnum;
 use criterion::{Criterion, SamplingMode};
-use kc_benches::{Bench, Peer, SUITE, Size};
+use kc_benches::{Bench, Clock, Peer, SUITE, Size};
 
 fn main() {
     let (warm_up, measurement) = (Duration::from_millis(200), Duration::from_secs(1));
@@ -18,13 +18,13 @@ fn main() {
     let peers = available(&bench);
     for kernel in SUITE {
         for size in [Size::Small, Size::Large, Size::Awkward] {
-            let mut group = criterion.benchmark_group(format!("{}/{size:?}", kernel.name).to_lowercase());
+            let mut group = criterion.benchmark_group(format!("{}/{size}", kernel.name));
             group.sampling_mode(SamplingMode::Flat);
             // Nothing is made until criterion's filter has let it through.
             let (mut problem, mut expected) = (None, None);
             for &peer in peers.iter().filter(|peer| peer.offers(kernel)) {
                 let mut contestant = None;
-                group.bench_function(peer.name(), |bencher| {
+                group.bench_function(peer.to_string(), |bencher| {
                     let problem = problem.get_or_insert_with(|| kernel.problem(size));
                     let enter = || {
                         bench
@@ -32,7 +32,7 @@ fn main() {
                             .expect("the peer agrees with the others")
                     };
                     let contestant = contestant.get_or_insert_with(enter);
-                    bencher.iter_custom(|runs| contestant.time(runs).expect("it ran before"));
+                    bencher.iter_custom(|runs| contestant.time(runs, Clock::Wall).expect("it ran before"));
                 });
             }
         }
@@ -46,7 +46,7 @@ fn available(bench: &Bench) -> Vec<Peer> {
     let kernel = everyones.expect("every peer has the matrix product");
     let works = |peer: &Peer| {
         let entered = bench.enter(*peer, kernel, &kernel.problem(Size::Small), &mut None);
-        entered.inspect_err(|error| eprintln!("skipping {}: {error:#}", peer.name())).is_ok()
+        entered.inspect_err(|error| eprintln!("skipping {peer}: {error:#}")).is_ok()
     };
     Peer::value_variants().iter().copied().filter(works).collect()
 }

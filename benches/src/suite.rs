@@ -16,6 +16,12 @@ pub enum Size {
     Huge,
 }
 
+impl std::fmt::Display for Size {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        crate::write_name(self, out)
+    }
+}
+
 /// One kernel of the suite.
 pub struct Kernel {
     /// The name of its function and of its files.

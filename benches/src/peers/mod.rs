@@ -6,14 +6,15 @@ mod session;
 mod shader;
 
 use std::ffi::OsStr;
+use std::fmt;
 use std::path::PathBuf;
 use std::process::Command;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use kc::{Array, Device};
 
-use crate::{Kernel, Problem};
+use crate::{Clock, Kernel, Problem};
 
 /// One way to run a kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -38,12 +39,13 @@ pub enum Peer {
     Cublas,
 }
 
-impl Peer {
-    /// Its name on the command line.
-    pub fn name(self) -> String {
-        clap::ValueEnum::to_possible_value(&self).map(|value| value.get_name().into()).unwrap_or_default()
+impl fmt::Display for Peer {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        crate::write_name(self, out)
     }
+}
 
+impl Peer {
     /// Whether it has a form of this kernel.
     pub fn offers(self, kernel: &Kernel) -> bool {
         kernel.name == "matmul" || !matches!(self, Peer::GlslTiled | Peer::Cublas)
@@ -71,10 +73,10 @@ pub struct Contestant(Box<dyn Runner>);
 
 impl Contestant {
     /// The time of so many runs, each waited for.
-    pub fn time(&mut self, runs: u64) -> Result<Duration> {
-        let start = Instant::now();
+    pub fn time(&mut self, runs: u64, clock: Clock) -> Result<Duration> {
+        let start = clock.now();
         (0..runs).try_for_each(|_| self.0.run())?;
-        Ok(start.elapsed())
+        Ok(clock.now() - start)
     }
 }
 

@@ -4,6 +4,7 @@ use kc_ir::{
     Block, Builder, Function, Inst, Module, Name, Opcode, Root, Roots, SecondaryMap, Space, Type, Value,
     ValueDef,
 };
+use smallvec::SmallVec;
 
 use crate::flow::is_meeting;
 
@@ -43,6 +44,18 @@ pub(crate) fn substitute(func: &mut Function, substitutes: &SecondaryMap<Value, 
     for inst in func.all_insts().map(|(_, inst)| inst).collect::<Vec<_>>() {
         func.map_uses(inst, |value| substitutes[value].unwrap_or(value));
     }
+}
+
+/// Replaces each value that an instruction uses, where finding the replacement may add to the function.
+pub(crate) fn replace_uses(
+    func: &mut Function,
+    inst: Inst,
+    mut replace: impl FnMut(&mut Function, Value) -> Value,
+) {
+    let mut uses: SmallVec<[Value; 8]> = func.uses(inst).collect();
+    uses.iter_mut().for_each(|value| *value = replace(func, *value));
+    let mut replacements = uses.into_iter();
+    func.map_uses(inst, |value| replacements.next().unwrap_or(value));
 }
 
 /// Empties the entry block, leaving it unterminated, and returns the block where the kernel's code now starts.

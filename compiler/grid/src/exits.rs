@@ -14,8 +14,7 @@ use crate::flow::Flow;
 const GROWTH: usize = 8;
 const ALLOWANCE: usize = 100_000;
 
-/// Says whether anything was copied.
-pub(crate) fn separate(func: &mut Function, flow: &Flow) -> Result<bool, Diagnostic> {
+pub(crate) fn separate(func: &mut Function, flow: &Flow) -> Result<(), Diagnostic> {
     let before_barrier =
         flow.blocks_leading_to(func, |op| matches!(op, Opcode::Barrier | Opcode::BarrierCount));
     let will_meet = flow.blocks_that_will_meet(func);
@@ -39,7 +38,7 @@ pub(crate) fn separate(func: &mut Function, flow: &Flow) -> Result<bool, Diagnos
         }
     }
     if shared.is_empty() {
-        return Ok(false);
+        return Ok(());
     }
 
     let source = func.clone();
@@ -50,7 +49,7 @@ pub(crate) fn separate(func: &mut Function, flow: &Flow) -> Result<bool, Diagnos
         copier.region(func, &way_out);
         func.out_edges_mut(block)[index].target = copier.blocks[&way_out[0]];
     }
-    Ok(true)
+    Ok(())
 }
 
 /// A block and all that it leads to, each after its dominators.

@@ -1,6 +1,9 @@
 //! A kernel's loops, and where in them its threads meet.
 
-use kc_ir::{Block, Cfg, Dominators, Effects, EntitySet, Function, Inst, Loop, Loops, Opcode};
+use kc_ir::{
+    Block, Cfg, Dominators, Effects, EntitySet, Function, Inst, Loop, Loops, Opcode, SecondaryMap, Value,
+    ValueDef,
+};
 
 /// Whether threads wait for each other here. A `warp_sync` that is left by now needs a barrier too.
 pub(crate) fn is_meeting(op: Opcode) -> bool {
@@ -62,5 +65,27 @@ impl Flow {
         self.loops
             .innermost(block)
             .filter(|&id| self.loops[id].header == block && self.meeting_loops.contains(id))
+    }
+}
+
+/// Where values are defined, in a function whose edges have changed under them.
+pub(crate) struct Homes {
+    dominators: Dominators,
+    blocks: SecondaryMap<Inst, Option<Block>>,
+}
+
+impl Homes {
+    pub fn new(func: &Function) -> Homes {
+        Homes { dominators: Dominators::new(&Cfg::new(func)), blocks: func.inst_blocks() }
+    }
+
+    /// The block that defines a value, if it no longer dominates `user`.
+    pub fn out_of_reach(&self, func: &Function, value: Value, user: Block) -> Option<Block> {
+        let home = match func.def(value) {
+            ValueDef::Result(inst) => self.blocks[inst]?,
+            ValueDef::Param(block) => block,
+            _ => return None,
+        };
+        (!self.dominators.dominates(home, user)).then_some(home)
     }
 }

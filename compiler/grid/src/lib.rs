@@ -167,7 +167,7 @@ fn refuse_calls(kernel: &Function) -> Result<(), Diagnostic> {
 fn align_threads(kernel: &mut Function) -> Result<(), Diagnostic> {
     edit::end_blocks_at_meetings(kernel);
     kc_opt::canonicalize_loops(kernel);
-    let mut flow = Flow::new(kernel);
+    let flow = Flow::new(kernel);
     if divergence::meetings_are_uniform(kernel, &flow) {
         rewrite(kernel, |to, inst| {
             if to.func.insts[inst].op != Opcode::WarpSync {
@@ -177,11 +177,9 @@ fn align_threads(kernel: &mut Function) -> Result<(), Diagnostic> {
             Change::Remove
         });
     } else {
-        if exits::separate(kernel, &flow)? {
-            kc_opt::canonicalize_loops(kernel);
-            flow = Flow::new(kernel);
-        }
-        let schedule = schedule::Schedule::new(kernel, &flow)?;
+        exits::separate(kernel, &flow)?;
+        kc_opt::close_loops(kernel);
+        let schedule = schedule::Schedule::new(kernel, &Flow::new(kernel))?;
         lockstep::lead(kernel, &schedule);
     }
     Ok(())

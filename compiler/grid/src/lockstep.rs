@@ -16,14 +16,19 @@
 //!
 //! A loop goes round while any thread wants its header. Asking costs a counting barrier, so where the trip
 //! count is uniform the threads ask once, and then all keep count.
+//!
+//! A thread that skips a stage would carry that stage's values from the trip before, and each would hold a
+//! register all round the loop. So every value is made undefined as soon as no thread can want it. Loops
+//! must be closed for that: what is used after one leaves it on an edge.
 
 use std::collections::BTreeMap;
 
-use kc_ir::{Block, Builder, Edge, Function, Opcode, Type, Value};
+use kc_ir::{Block, Builder, Edge, EntitySet, Function, Inst, Opcode, SecondaryMap, Type, Value, ValueDef};
 use kc_opt::{Variable, Variables};
 use rustc_hash::FxHashMap;
 
-use crate::edit::substitute;
+use crate::edit::{Change, replace_uses, rewrite, substitute};
+use crate::flow::Homes;
 use crate::schedule::{Place, Schedule, Scope, Stage, Trips};
 use crate::uniform::recompute;
 
@@ -35,7 +40,7 @@ struct Frame {
     start: Block,
     end: Block,
     /// The blocks of the stage that threads come to from another, each with the variables of its parameters.
-    entries: BTreeMap<Block, Vec<Variable>>,
+    entries: BTreeMap<Block, Vec<(Variable, Type)>>,
 }
 
 struct Leader<'a> {
@@ -48,6 +53,8 @@ struct Leader<'a> {
     frames: BTreeMap<Place, Frame>,
     /// The copies that all threads keep of uniform loops' counters.
     counters: FxHashMap<Value, Value>,
+    /// The counting barriers that ask whether anyone wants a loop.
+    polls: EntitySet<Inst>,
 }
 
 pub(crate) fn lead(func: &mut Function, schedule: &Schedule) {
@@ -63,7 +70,16 @@ pub(crate) fn lead(func: &mut Function, schedule: &Schedule) {
             frames.insert(Place { scope, level }, frame);
         }
     }
-    let mut leader = Leader { func, schedule, variables, next, vote, frames, counters: FxHashMap::default() };
+    let mut leader = Leader {
+        func,
+        schedule,
+        variables,
+        next,
+        vote,
+        frames,
+        counters: FxHashMap::default(),
+        polls: EntitySet::new(),
+    };
 
     let mut scope_ends = vec![None; schedule.scopes.len()];
     for &block in &blocks {
@@ -72,13 +88,48 @@ pub(crate) fn lead(func: &mut Function, schedule: &Schedule) {
     for (index, scope) in schedule.scopes.iter().enumerate() {
         leader.chain_scope(index, scope, &mut scope_ends);
     }
-    leader.dispatch();
+    let starts = leader.dispatch();
 
-    let Leader { func, variables, counters, .. } = leader;
+    let Leader { func, variables, counters, polls, .. } = leader;
     variables.finish(func);
     // Drivers make better code from a counter that is plainly the same in all threads.
     substitute(func, &counters.into_iter().map(|(counter, copy)| (counter, Some(copy))).collect());
-    kc_opt::repair_ssa(func);
+    drop_foregone_polls(func, &polls);
+    carry_between_stages(func, |block| starts[&schedule.places[block]]);
+}
+
+/// Removes the counting barriers that ask whether anyone wants a loop that plainly everyone does.
+fn drop_foregone_polls(func: &mut Function, polls: &EntitySet<Inst>) {
+    rewrite(func, |to, inst| match polls.contains(inst).then(|| to.func.operation(to.func.args(inst)[0])) {
+        Some(Some((Opcode::Eq, &[next, header]))) if next == header => Change::Replace(to.int(Type::I32, 1)),
+        _ => Change::Keep,
+    });
+}
+
+/// Brings each value to the uses that it no longer dominates. It is undefined for a thread that has passed
+/// the start of its stage without computing it.
+fn carry_between_stages(func: &mut Function, start_of_stage: impl Fn(Block) -> Block) {
+    let homes = Homes::new(func);
+    let (mut variables, mut carriers) =
+        (Variables::default(), SecondaryMap::<Value, Option<Variable>>::new());
+    for (block, inst) in func.all_insts().collect::<Vec<_>>() {
+        replace_uses(func, inst, |func, value| {
+            let Some(home) = homes.out_of_reach(func, value, block) else { return value };
+            let carrier = *carriers[value].get_or_insert_with(|| {
+                let carrier = variables.declare(func.ty(value), func.name_of(value).cloned());
+                forget(&mut variables, func, (carrier, func.ty(value)), start_of_stage(home));
+                variables.write(func, carrier, home, value);
+                carrier
+            });
+            variables.read(func, carrier, block)
+        });
+    }
+    variables.finish(func);
+}
+
+fn forget(variables: &mut Variables, func: &mut Function, (variable, ty): (Variable, Type), block: Block) {
+    let undefined = func.intern(ty, ValueDef::Undef);
+    variables.write(func, variable, block, undefined);
 }
 
 /// Where a loop is entered from, and where all threads go when it is done.
@@ -108,9 +159,9 @@ impl Leader<'_> {
             }
             let (leaving, name) = (self.func.add_block(), self.name(target));
             let entries = &mut self.frames.get_mut(&places[target]).expect("each place has a frame").entries;
-            let declare = |&arg: &Value| self.variables.declare(self.func.ty(arg), None);
+            let declare = |&arg: &Value| (self.variables.declare(self.func.ty(arg), None), self.func.ty(arg));
             let params = entries.entry(target).or_insert_with(|| args.iter().map(declare).collect());
-            for (&variable, value) in params.iter().zip(args).chain([(&self.next, name)]) {
+            for (variable, value) in params.iter().map(|param| param.0).zip(args).chain([(self.next, name)]) {
                 self.variables.write(self.func, variable, leaving, value);
             }
             Builder::at(self.func, leaving).jump(end, &[]);
@@ -183,6 +234,11 @@ impl Leader<'_> {
         let (condition, body) = (recompute(&mut to, trips.condition, &self.counters), to.add_block(&[]));
         let [then, otherwise] = if trips.stays_if { [body, after] } else { [after, body] };
         to.branch(condition, then, otherwise);
+        // While the loop goes on, no thread has left it by this test.
+        let entries = &self.frames[&self.schedule.places[trips.exit]].entries;
+        for &param in entries.get(&trips.exit).into_iter().flatten() {
+            forget(&mut self.variables, self.func, param, body);
+        }
         body
     }
 
@@ -191,6 +247,7 @@ impl Leader<'_> {
         let mut to = Builder::at(self.func, block);
         let wants = to.op(Opcode::Eq, &[next, name]);
         let count = to.op(Opcode::BarrierCount, &[wants]);
+        self.polls.insert(to.func.def_inst(count).expect("it was just made"));
         to.op_imm(Opcode::Ne, count, 0)
     }
 
@@ -219,13 +276,16 @@ impl Leader<'_> {
     }
 
     /// Starts each stage by sending threads to the blocks that they want, and the rest to its end.
-    fn dispatch(&mut self) {
+    /// Returns the block that starts each.
+    fn dispatch(&mut self) -> BTreeMap<Place, Block> {
+        let starts = self.frames.iter().map(|(&place, frame)| (place, frame.start)).collect();
         for Frame { start, end, entries } in std::mem::take(&mut self.frames).into_values() {
             let mut operands = vec![self.variables.read(self.func, self.next, start)];
             let mut edges = vec![Edge::from(end)];
             for (target, params) in entries {
                 let args =
-                    params.into_iter().map(|param| self.variables.read(self.func, param, start)).collect();
+                    params.iter().map(|param| self.variables.read(self.func, param.0, start)).collect();
+                params.into_iter().for_each(|param| forget(&mut self.variables, self.func, param, start));
                 operands.push(self.name(target));
                 edges.push(Edge { target, args });
             }
@@ -240,5 +300,6 @@ impl Leader<'_> {
                 _ => to.terminate(Opcode::Switch, &operands, edges),
             };
         }
+        starts
     }
 }

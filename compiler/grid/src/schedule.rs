@@ -66,6 +66,8 @@ pub(crate) struct Trips {
     pub condition: Value,
     /// The value of the condition that keeps the loop going.
     pub stays_if: bool,
+    /// Where the test leads otherwise.
+    pub exit: Block,
 }
 
 pub(crate) struct Schedule {
@@ -187,7 +189,8 @@ fn known_trips(func: &Function, flow: &Flow, uniform: &mut Uniform, id: Loop) ->
     }
     let (counters, condition) = (uniform.admit(func, flow, id), func.args(test)[0]);
     if uniform.holds(func, flow, condition, header) {
-        return Some(Trips { counters, condition, stays_if: stays[0] });
+        let exit = func.edges(test)[usize::from(stays[0])].target;
+        return Some(Trips { counters, condition, stays_if: stays[0], exit });
     }
     uniform.withdraw(&counters);
     None

@@ -2,12 +2,13 @@
 
 use kc_diagnostics::Diagnostic;
 use kc_ir::{
-    AtomicOp, Block, Builder, Cfg, Dominators, EntityRef, Flags, Function, Inst, Module, Opcode, Roots,
-    Scalar, SecondaryMap, SlotData, Space, Type, Value, ValueDef,
+    AtomicOp, Block, Builder, Cfg, EntityRef, Flags, Function, Inst, Module, Opcode, Roots, Scalar,
+    SecondaryMap, SlotData, Space, Type, Value, ValueDef,
 };
 
 use crate::codes;
-use crate::edit::{Change, element, is_shared, rewrite, substitute};
+use crate::edit::{Change, element, is_shared, replace_uses, rewrite, substitute};
+use crate::flow::Homes;
 
 const MAX_BLOCK_BYTES: u64 = 4 << 20;
 
@@ -100,12 +101,8 @@ pub(crate) fn give_each_thread_slots(to: &mut Builder<'_>, code: &[Block], threa
 /// Passes a value through an array, with an element for each thread, to each use that a later phase may
 /// make. Those are the uses that its definition no longer dominates.
 pub(crate) fn keep_values_across_phases(func: &mut Function, thread: Value, threads: u32) {
-    let (dominators, homes) = (Dominators::new(&Cfg::new(func)), func.inst_blocks());
-    let is_stale = |func: &Function, value: Value, block: Block| match func.def(value) {
-        ValueDef::Result(inst) => homes[inst].is_some_and(|home| !dominators.dominates(home, block)),
-        ValueDef::Param(home) => !dominators.dominates(home, block),
-        _ => false,
-    };
+    let homes = Homes::new(func);
+    let is_stale = |func: &Function, value, block| homes.out_of_reach(func, value, block).is_some();
     let uses = func.all_insts().flat_map(|(block, inst)| func.uses(inst).map(move |value| (value, block)));
     let stale: Vec<_> = uses.filter(|&(value, block)| is_stale(func, value, block)).collect();
     let mut arrays = SecondaryMap::<Value, Option<Value>>::new();
@@ -133,10 +130,9 @@ pub(crate) fn keep_values_across_phases(func: &mut Function, thread: Value, thre
         let insts = std::mem::take(&mut to.func.blocks[block].insts);
         to.func.blocks[block].params.clone().into_iter().for_each(|param| keep(&mut to, param));
         for inst in insts {
-            let used: Vec<_> = to.func.uses(inst).collect();
-            let mut fetched =
-                used.into_iter().map(|value| fetch(&mut to, value)).collect::<Vec<_>>().into_iter();
-            to.func.map_uses(inst, |value| fetched.next().unwrap_or(value));
+            replace_uses(to.func, inst, |func, value| {
+                fetch(&mut Builder { flags: Flags::SAFE, ..Builder::at(func, block) }, value)
+            });
             to.push(inst);
             to.func.result(inst).into_iter().for_each(|result| keep(&mut to, result));
         }

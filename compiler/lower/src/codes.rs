@@ -6,9 +6,9 @@ kc_diagnostics::codes! {
          each variable that it uses must be defined there. The C library, textures and the CUDA runtime are not \
          available in a kernel.";
     HOST_ONLY = "E0401", "not possible in a kernel",
-        "A kernel has no stack and no code addresses, so it cannot have variable-length arrays, `alloca`, \
-         variable arguments or calls through pointers. Give an array a constant length, and pass a function as \
-         a template argument or a lambda.";
+        "A kernel has no stack, so it cannot have variable-length arrays, `alloca` or variable arguments: give an \
+         array a constant length. It can call through a pointer only to a function whose address its own code or \
+         tables take, and not to one that the host chose.";
     DEVICE_FORMAT = "E0402", "a kernel's `printf` needs literal strings",
         "A kernel sends only numbers to the host, which formats them. The format, and the argument of each `%s`, \
          must therefore be string literals.";

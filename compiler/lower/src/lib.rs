@@ -15,6 +15,7 @@ mod abi;
 mod body;
 pub mod codes;
 mod describe;
+mod dispatch;
 mod header;
 mod interface;
 mod intrinsic;

@@ -10,6 +10,7 @@ use kc_syntax::{Language, Unit};
 use rustc_hash::FxHashMap;
 
 use crate::body::{self, Home};
+use crate::dispatch::Dispatch;
 use crate::intrinsic::{self, Intrinsic};
 use crate::{FloatMode, Interface, abi, codes, describe};
 
@@ -28,6 +29,7 @@ pub(crate) struct Context<'a> {
     pub is_device: bool,
     pub module: Module,
     pub diagnostics: &'a mut Vec<Diagnostic>,
+    pub dispatch: Dispatch,
     pub homes: SecondaryMap<LocalId, Home>,
     /// How many expressions assign each local, up to 255.
     pub assignments: SecondaryMap<LocalId, u8>,
@@ -50,6 +52,7 @@ pub(crate) fn lower(
         is_device: program.entries.iter().any(|&entry| program.functions[entry].is_kernel),
         module: Module::default(),
         diagnostics,
+        dispatch: Dispatch::default(),
         homes: SecondaryMap::with_capacity(program.locals.len()),
         assignments: count_assignments(program),
         functions: SecondaryMap::new(),
@@ -66,12 +69,13 @@ pub(crate) fn lower(
     while let Some(work) = cx.work.get(done) {
         match *work {
             Work::Body(source, id) => cx.module.functions[id] = body::lower(&mut cx, source, id),
-            Work::Relocations(source, id) => cx.module.globals[id].relocations = cx.relocations(source),
+            Work::Relocations(source, id) => cx.relocate(source, id),
         }
         done += 1;
     }
     let reached = cx.globals.iter().filter_map(|(source, &id)| Some((source, id?)));
     let variables = reached.filter_map(|(source, id)| describe::variable(program, source, id)).collect();
+    cx.dispatch.finish(&mut cx.module, cx.diagnostics);
     make_names_unique(&mut cx.module);
     (cx.module, Interface { entries, variables })
 }
@@ -258,15 +262,23 @@ impl<'a> Context<'a> {
         id
     }
 
-    fn relocations(&mut self, source: GlobalId) -> Vec<Relocation> {
+    /// Fills in the addresses in a global's initial value.
+    fn relocate(&mut self, source: GlobalId, id: kc_ir::GlobalId) {
         let global = &self.program.globals[source];
-        let convert = |relocation: &kc_sema::Relocation| {
-            let target = match relocation.target {
+        for &kc_sema::Relocation { offset, target, addend } in &global.relocations {
+            let target = match target {
                 Address::Global(target) => Symbol::Global(self.global(target, global.span)),
                 Address::Function(target) => Symbol::Function(self.function(target, global.span)),
             };
-            Relocation { offset: relocation.offset, target, addend: relocation.addend }
-        };
-        global.relocations.iter().map(convert).collect()
+            let lowered = &mut self.module.globals[id];
+            match target {
+                Symbol::Function(function) if self.is_device => {
+                    let bytes = self.dispatch.address(function).to_le_bytes();
+                    lowered.init.resize(lowered.init.len().max(offset as usize + bytes.len()), 0);
+                    lowered.init[offset as usize..][..bytes.len()].copy_from_slice(&bytes);
+                }
+                _ => lowered.relocations.push(Relocation { offset, target, addend }),
+            }
+        }
     }
 }

@@ -52,6 +52,27 @@ fn a_checked_loop_with_a_uniform_count_votes_only_on_entry() {
 }
 
 #[test]
+fn an_accumulator_takes_one_register_round_a_checked_loop() {
+    let case = kernel(
+        "   jump head(0, 0.0)
+        head(%i: i32, %sum: f32) loop:
+            %more = slt %i, %n\n branch %more, body, done
+        body:
+            %term: f32 = load.volatile %mine\n barrier\n %more_sum = fadd %sum, %term\n barrier
+            %next = add %i, 1\n jump head(%next, %more_sum)
+        done:
+            store %mine, %sum\n return",
+    );
+    let lowered = case.lower(Lowering::Gpu(32)).unwrap();
+    let func = &lowered.module.functions[lowered.function];
+    let header =
+        func.layout.iter().map(|&block| &func.blocks[block]).find(|block| block.source_loop.is_some());
+    let floats = header.unwrap().params.iter().filter(|&&param| func.ty(param).is_float());
+    assert_eq!(floats.count(), 1, "{}", func.display(&lowered.module));
+    assert_eq!(lowered.count(Opcode::BarrierCount), 0, "every thread enters the loop");
+}
+
+#[test]
 fn a_uniform_loop_that_no_thread_enters_is_not_counted_out() {
     let case = kernel(
         "   %never = ult 99, %id\n %none = ult %id, 99\n %enters = and %never, %none\n branch %enters, head(1), done

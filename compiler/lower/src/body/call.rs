@@ -47,11 +47,9 @@ impl BodyLowering<'_, '_> {
                 self.direct_call(function, arguments, returns)
             }
             None => {
-                self.require_host("call through a pointer");
                 let operands: SmallVec<[Value; 8]> =
                     pointer.into_iter().chain(arguments.iter().map(|&(value, _)| value)).collect();
-                let call = self.build().inst(Opcode::CallIndirect, returns, 0, &operands);
-                self.func.result(call)
+                self.indirect_call(&operands, returns)
             }
         };
         stored.map(|stored| self.unpack(stored, expr.ty))
@@ -78,6 +76,22 @@ impl BodyLowering<'_, '_> {
             copy
         };
         copy.pointer
+    }
+
+    /// Calls through the pointer that is the first operand.
+    fn indirect_call(&mut self, operands: &[Value], returns: Type) -> Option<Value> {
+        let (op, imm) = if self.cx.is_device {
+            let params = operands.iter().map(|&value| self.func.ty(value)).collect();
+            let results = Some(returns).into_iter().filter(|&ty| ty != Type::VOID).collect();
+            (
+                Opcode::Call,
+                self.cx.dispatch.dispatcher(&mut self.cx.module, params, results, self.span).index() as u32,
+            )
+        } else {
+            (Opcode::CallIndirect, 0)
+        };
+        let call = self.build().inst(op, returns, imm, operands);
+        self.func.result(call)
     }
 
     /// Calls a function with the types that it really has, which a call without a prototype may not know.

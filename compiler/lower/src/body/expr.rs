@@ -1,7 +1,8 @@
 //! Expressions that give scalars.
 
+use kc_diagnostics::Span;
 use kc_ir::{Opcode, Type, Value, ValueDef};
-use kc_sema::{BinaryOp, CompareOp, ExprId, ExprKind, ExprList, Repr, Stmt, StmtId, UnaryOp};
+use kc_sema::{BinaryOp, CompareOp, ExprId, ExprKind, ExprList, FunctionId, Repr, Stmt, StmtId, UnaryOp};
 
 use super::{BodyLowering, Home};
 use crate::abi::{self, is_signed};
@@ -104,16 +105,10 @@ impl BodyLowering<'_, '_> {
         let repr = self.repr(expr.ty);
         let ty = abi::value_type(repr);
         Some(match expr.kind {
-            ExprKind::Int(bits @ 1..) if ty == Type::PTR => {
-                let address = self.func.constant(Type::I64, bits);
-                self.build().op(Opcode::IntToPtr, &[address])
-            }
+            ExprKind::Int(bits @ 1..) if ty == Type::PTR => self.numbered_pointer(bits),
             ExprKind::Int(bits) => self.func.constant(ty, bits),
             ExprKind::Float(value) => self.build().float(ty, value),
-            ExprKind::Function(function) => {
-                let id = self.cx.function(function, expr.span);
-                self.func.intern(Type::PTR, ValueDef::Function(id))
-            }
+            ExprKind::Function(function) => self.function_address(function, expr.span),
             ExprKind::Load(place) => self.read_place(place),
             ExprKind::AddressOf(place) => self.address(place).pointer,
             ExprKind::Convert(operand) => {
@@ -163,6 +158,20 @@ impl BodyLowering<'_, '_> {
                 unreachable!("{kind:?} is no value")
             }
         })
+    }
+
+    fn numbered_pointer(&mut self, number: u64) -> Value {
+        let address = self.func.constant(Type::I64, number);
+        self.build().op(Opcode::IntToPtr, &[address])
+    }
+
+    fn function_address(&mut self, function: FunctionId, span: Span) -> Value {
+        let id = self.cx.function(function, span);
+        if !self.cx.is_device {
+            return self.func.intern(Type::PTR, ValueDef::Function(id));
+        }
+        let number = self.cx.dispatch.address(id);
+        self.numbered_pointer(number)
     }
 
     /// Evaluates the operands of an expression, ready for its own instruction.

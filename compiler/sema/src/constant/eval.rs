@@ -309,6 +309,9 @@ impl<'a, 'u> Evaluator<'a, 'u> {
         }
         let values = self.evaluate_all(arguments)?;
         self.checker.check_body(function, span);
+        if self.checker.functions.info[function].has_errors {
+            return Err(Stop::Error);
+        }
         let Some(body) = self.checker.program.functions[function].body.clone() else {
             return self.call_library(function, &values, result, span);
         };

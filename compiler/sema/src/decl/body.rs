@@ -56,7 +56,7 @@ impl Checker<'_> {
         match self.functions.info[function].progress {
             Progress::Unreached => self.note_requirement(function, span),
             Progress::Queued => {}
-            Progress::Started | Progress::Finished => return,
+            Progress::Started => return,
         }
         self.functions.info[function].progress = Progress::Started;
         let Some(definition) = self.find_definition(function) else { return };
@@ -69,6 +69,7 @@ impl Checker<'_> {
                 this.elsewhere(definition.scope, |this| this.define_function(function, &definition))
             });
         });
+        let has_errors = diagnostics.iter().any(Diagnostic::is_error);
         for diagnostic in diagnostics.iter_mut().filter(|_| !required_at.is_none()) {
             match diagnostic.labels.len() {
                 1.. if is_built_in => diagnostic.labels[0].span = required_at,
@@ -79,7 +80,7 @@ impl Checker<'_> {
                 _ => {}
             }
         }
-        self.functions.info[function].progress = Progress::Finished;
+        self.functions.info[function].has_errors |= has_errors;
     }
 
     fn define_function(&mut self, function: FunctionId, definition: &Declaration) {
@@ -96,6 +97,7 @@ impl Checker<'_> {
             }
             _ => return,
         };
+        self.functions.info[function].has_errors = source.has_errors;
         let span = definition.ident.span;
         let result_type = self.signature(function).result;
         if self.program.functions[function].is_kernel && !result_type.is_void() && !result_type.is_error() {

@@ -44,8 +44,8 @@ pub(crate) struct Overloads {
 pub(crate) enum Progress {
     Unreached,
     Queued,
+    /// Its body is being checked, or has been.
     Started,
-    Finished,
 }
 
 /// What checking knows of a function besides what the checked tree holds.
@@ -69,6 +69,8 @@ pub(crate) struct FunctionInfo {
     /// What is wrong with its declarations.
     pub failure: Option<FailureId>,
     pub progress: Progress,
+    /// Whether its body was reported as wrong.
+    pub has_errors: bool,
     /// Where the program first needed it.
     pub required_at: Span,
     /// How many template instances led to it.
@@ -350,6 +352,7 @@ impl Checker<'_> {
             instance: None,
             failure: None,
             progress: Progress::Unreached,
+            has_errors: false,
             required_at: Span::NONE,
             depth: 0,
         })

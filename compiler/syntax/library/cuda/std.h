@@ -109,10 +109,27 @@ namespace std { template <class T> struct is_const : bool_constant<!is_same<T, t
 namespace std { template <class T> struct is_pointer : bool_constant<!is_same<T, typename remove_pointer<T>::type>::value> {}; }
 //: is_reference
 namespace std { template <class T> struct is_reference : bool_constant<!is_same<T, typename remove_reference<T>::type>::value> {}; }
+//: is_convertible
+namespace std {
+template <class To> true_type __kc_takes(To);
+template <class To> false_type __kc_takes(...);
+template <class From, class To> struct is_convertible : decltype(__kc_takes<To>(declval<From>())) {};
+}
+//: integer_sequence index_sequence make_index_sequence make_integer_sequence
+namespace std {
+template <class T, T... I> struct integer_sequence { static constexpr unsigned long size() { return sizeof...(I); } };
+template <class T, unsigned long N, T... I> struct __kc_count_up : __kc_count_up<T, N - 1, N - 1, I...> {};
+template <class T, T... I> struct __kc_count_up<T, 0, I...> { using type = integer_sequence<T, I...>; };
+template <unsigned long... I> using index_sequence = integer_sequence<unsigned long, I...>;
+template <class T, T N> using make_integer_sequence = typename __kc_count_up<T, N>::type;
+template <unsigned long N> using make_index_sequence = make_integer_sequence<unsigned long, N>;
+}
 //: void_t
 namespace std { template <class... T> using void_t = void; }
 //: is_same_v
 namespace std { template <class A, class B> constexpr bool is_same_v = is_same<A, B>::value; }
+//: is_convertible_v
+namespace std { template <class A, class B> constexpr bool $ = is_convertible<A, B>::value; }
 //: is_void_v
 namespace std { template <class T> constexpr bool $ = is_void<T>::value; }
 //: is_floating_point_v
@@ -227,3 +244,13 @@ template <class T, unsigned long N> struct array {
     void fill(const T &value) { for (T &item : __items) item = value; }
 };
 }
+//: plus
+namespace std { template <class T> struct plus { constexpr T operator()(const T &a, const T &b) const { return a + b; } }; }
+//: minus
+namespace std { template <class T> struct minus { constexpr T operator()(const T &a, const T &b) const { return a - b; } }; }
+//: multiplies
+namespace std { template <class T> struct multiplies { constexpr T operator()(const T &a, const T &b) const { return a * b; } }; }
+//: less
+namespace std { template <class T> struct less { constexpr bool operator()(const T &a, const T &b) const { return a < b; } }; }
+//: greater
+namespace std { template <class T> struct greater { constexpr bool operator()(const T &a, const T &b) const { return a > b; } }; }

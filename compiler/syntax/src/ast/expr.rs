@@ -149,7 +149,7 @@ impl Unsupported {
     /// What to call it in "… is not supported".
     pub fn describe(self) -> &'static str {
         match self {
-            Unsupported::InlineAssembly => "inline assembly (PTX)",
+            Unsupported::InlineAssembly => "inline assembly or PTX (`asm`)",
             Unsupported::KernelLaunch => "launching a kernel from device code (dynamic parallelism)",
             Unsupported::Allocation => "allocation with `new` and `delete`",
             Unsupported::Exceptions => "exception handling",

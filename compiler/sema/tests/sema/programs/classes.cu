@@ -123,6 +123,22 @@ struct Cache {
     __device__ int get() const { return ++hits; }
 };
 
+struct Span {
+    int *first, *last;
+    __device__ int *begin() const { return first; }
+    __device__ int *end() const { return last; }
+};
+
+TEST(ranges) {
+    std::array<int, 3> three = {1, 2, 3};
+    std::pair<int, float> pairs[2] = {{1, 0.5f}, std::make_pair(2, 1.5f)};
+    float sum = 0;
+    for (int v : Span{three.data(), three.data() + 2}) sum += v;
+    for (auto &[count, weight] : pairs) sum += count * weight;
+    std::swap(three[0], three[2]);
+    CHECK(sum == 6.5f && three[0] == 3 && three.size() == 3);
+}
+
 TEST(references) {
     int a = 1, b = 2, &r = a;
     (a < b ? a : b) = 5;

@@ -87,6 +87,7 @@ TEST(groups) {
     cg::thread_block_tile<8, cg::thread_block> tile = cg::tiled_partition<8>(block);
     int rank = tile.thread_rank();
     CHECK(tile.meta_group_rank() == threadIdx.x / 8 && tile.meta_group_size() == 8 && cg::this_grid().size() == 64);
+    CHECK(block.thread_index().x == threadIdx.x && block.group_dim().x == 64 && dim3(gridDim).z == 1);
     CHECK(cg::reduce(tile, rank, cg::plus<int>()) == 28);
     CHECK(cg::reduce(tile, 1.0f * rank, cg::greater<float>{}) == 7);
     CHECK(cg::exclusive_scan(tile, 2) == 2 * rank);

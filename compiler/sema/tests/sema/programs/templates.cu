@@ -83,7 +83,15 @@ template <class... T> struct Tuple {};
 template <class T, class... Rest> struct Tuple<T, Rest...> : Tuple<Rest...> { T head; };
 static_assert(sizeof(Tuple<int, int, int>) == 12);
 
-TEST(packs) { CHECK(count() == 0 && count(1, 'a', 2l) == 500 && List<4, 5, 6>::second() == 5); }
+template <class F, size_t... I> __device__ void unroll(F f, std::index_sequence<I...>) { (f(std::integral_constant<int, I>()), ...); }
+static_assert(std::is_convertible_v<int, float> && !std::is_convertible<int, float *>::value);
+
+TEST(packs) {
+    CHECK(count() == 0 && count(1, 'a', 2l) == 500 && List<4, 5, 6>::second() == 5);
+    int digits = 0;
+    unroll([&](auto i) { digits = std::plus<int>()(10 * digits, Factorial<i + 1>::value); }, std::make_index_sequence<3>());
+    CHECK(digits == 126);
+}
 
 constexpr int gcd(int a, int b) { while (b) { int t = a % b; a = b, b = t; } return a; }
 struct Squares { int v[8]; constexpr Squares() : v{} { for (int i = 0; i < 8; i++) v[i] = i * i; } };

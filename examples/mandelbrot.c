@@ -17,7 +17,7 @@ static float escape_time(float re, float im) {
 void mandelbrot(int h, int w, uint8_t picture[h][w][3]) {
     for (int y = 0; y < h; y++)
         for (int x = 0; x < w; x++) {
-            float time = escape_time(-0.7453f + (x - w / 2) * 0.03f / w, 0.1127f + (y - h / 2) * 0.03f / w);
+            float time = escape_time(-0.7453f + (x - w / 2) * 0.005f / w, 0.1127f + (y - h / 2) * 0.005f / w);
             for (int c = 0; c < 3; c++)
                 picture[y][x][c] = time ? 127.5f + 127 * cosf(3 * logf(time) + 0.6f * c + 3.9f) : 0;
         }

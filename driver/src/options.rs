@@ -151,7 +151,7 @@ impl Options {
             Some(("restrict", list)) => list.split(',').try_for_each(|one| self.restrictions.set(one))?,
             _ => {
                 return Err(
-                    "expected time-passes, verify-each, print-after=PASS, passes=A,B or restrict=A,B".into()
+                    "expected time-passes, verify-each, print-after=PASS, passes=A,B or restrict=A,B".into(),
                 );
             }
         }

@@ -15,6 +15,7 @@
 //! kernels to any other Vulkan host.
 
 mod array;
+mod assume;
 pub mod build;
 pub mod codes;
 mod emit;

@@ -1,13 +1,15 @@
 //! The stages between a program's module and a back end, for one device and one variant at a time.
 
-use kc_diagnostics::Diagnostic;
-use kc_interface::{NestPlan, Scale, Target};
-use kc_ir::{EntityRef, FuncId, Function, FunctionKind, Module, Nest, NestId};
-use kc_opt::Trust;
+use std::collections::BTreeMap;
 
+use kc_diagnostics::Diagnostic;
+use kc_interface::{Assumptions, NestPlan, Scale, Target};
+use kc_ir::{EntityRef, FuncId, Function, FunctionKind, Module, Nest, NestId};
+use kc_opt::{Prover, Trust};
 use kc_widen::{CpuKernels, HalfOptions};
 
 use crate::Half;
+use crate::assume::Study;
 use crate::program::{Compiled, Program};
 
 /// Something that the runtime can launch.
@@ -73,17 +75,20 @@ pub(crate) struct Request {
     pub(crate) shared_bytes: u32,
     /// Whether the runtime can keep arrays as f16.
     pub(crate) half_storage: bool,
+    pub(crate) assumes: Assumptions,
 }
 
 /// A copy of a program's module, to which variants and their check sites are added.
 pub(crate) struct Specializer {
     pub(crate) program: Program,
     pub(crate) module: Module,
+    /// By a kernel's number and its block.
+    studies: BTreeMap<(u32, Option<[u32; 3]>), Study>,
 }
 
 impl Specializer {
     pub(crate) fn new(program: &Program) -> Specializer {
-        Specializer { program: program.clone(), module: program.0.module.clone() }
+        Specializer { program: program.clone(), module: program.0.module.clone(), studies: BTreeMap::new() }
     }
 
     /// Gives host code its checks, and its requests for memory that a device may hold.
@@ -101,17 +106,32 @@ impl Specializer {
         trace.stage("residency", || kc_residency::insert_acquires(&mut self.module));
     }
 
+    pub(crate) fn has_studied(&self, kernel: Kernel, block: Option<[u32; 3]>) -> bool {
+        self.studies.contains_key(&(kernel.number(&self.module), block))
+    }
+
+    /// A kernel's optimised body, with what its launches have shown.
+    pub(crate) fn study(&mut self, kernel: Kernel, block: Option<[u32; 3]>) -> &mut Study {
+        let (Compiled { trace, options, .. }, module) = (&*self.program.0, &self.module);
+        let optimize = || {
+            let mut body = module.functions[kernel.body(module)].clone();
+            if kernel.nest(module).is_none() {
+                kc_grid::specialize(&mut body, module, block);
+            }
+            kc_opt::optimize_kernel(&mut body, module, trace.optimizer(options));
+            Study::new(Prover::new(body, module), kernel.nest(module).map_or(0, |nest| nest.axes.into()))
+        };
+        let study = self.studies.entry((kernel.number(module), block));
+        study.or_insert_with(|| trace.stage("prepare kernel", optimize))
+    }
+
     /// An optimised and checked copy of a kernel's body, and the parameters that it takes as f16 arrays.
     fn prepare(&mut self, kernel: Kernel, request: Request) -> (Function, Vec<u32>) {
+        let mut body = self.study(kernel, request.block).prover.trusting(request.assumes.safe_checks);
         let Compiled { trace, options, .. } = &*self.program.0;
         let (module, optimizer) = (&mut self.module, trace.optimizer(options));
         trace.stage("prepare kernel", || {
-            let mut body = module.functions[kernel.body(module)].clone();
             let nest = kernel.nest(module).cloned();
-            if nest.is_none() {
-                kc_grid::specialize(&mut body, module, request.block);
-            }
-            kc_opt::optimize_kernel(&mut body, module, optimizer);
             let half =
                 HalfOptions { nest: nest.as_ref(), storage: request.half_storage, checks: options.checks };
             let half_arrays = match options.half {
@@ -147,7 +167,11 @@ impl Specializer {
         let (mut body, half_arrays) = self.prepare(kernel, request);
         let Compiled { trace, options, .. } = &*self.program.0;
         let (module, optimizer) = (&mut self.module, trace.optimizer(options));
-        let widening = kc_widen::Options { optimizer, pack_halves: options.half == Half::Pairs };
+        let widening = kc_widen::Options {
+            optimizer,
+            pack_halves: options.half == Half::Pairs,
+            zero_bits: &request.assumes.zero_bits,
+        };
         if let Some(nest) = kernel.nest(module).cloned() {
             let made = trace
                 .stage("widen", || kc_widen::for_gpu(module, &nest, &body, target, request.scale, widening));

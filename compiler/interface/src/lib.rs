@@ -8,7 +8,7 @@ mod plan;
 mod reflect;
 mod target;
 
-pub use plan::{GridPlan, NestPlan, Scale};
+pub use plan::{Assumptions, GridPlan, NestPlan, Scale};
 pub use reflect::{
     Argument, GlobalReflection, KernelInterface, KernelReflection, Location, ParameterReflection, Reflection,
     Role, SiteReflection,

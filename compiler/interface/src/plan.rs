@@ -30,6 +30,22 @@ impl Scale {
     }
 }
 
+/// What a kernel may take for granted, because the host tests it before each launch. By default, nothing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Assumptions {
+    /// The set of its checks that cannot fail, as the compiler numbers them.
+    pub safe_checks: u64,
+    /// How many low bits are clear in each of its first arguments, as the device sees them.
+    pub zero_bits: [u8; Assumptions::ARGUMENTS],
+}
+
+impl Assumptions {
+    /// Nothing is assumed of later arguments.
+    pub const ARGUMENTS: usize = 24;
+    /// No device gains from a rounder address.
+    pub const MOST_ZERO_BITS: u32 = 4;
+}
+
 /// How to dispatch the kernel that was made from a loop nest.
 ///
 /// The kernel's parameters are the three trip counts (`i32`, fastest-varying first), then a pointer

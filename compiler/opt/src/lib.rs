@@ -2,8 +2,8 @@
 //!
 //! [`canonicalize`] takes a module as a front end leaves it, [`optimize_kernel`] goes further on one
 //! function that is about to run many times, [`insert_checks`] guards its accesses and divisions, and
-//! [`clean_up`] tidies after any other rewrite. [`run_passes`] runs passes by name. The rest are
-//! editing tools for other stages.
+//! [`clean_up`] tidies after any other rewrite. [`run_passes`] runs passes by name. A [`Prover`]
+//! finds the checks that one launch can do without. The rest are editing tools for other stages.
 //!
 //! Every pass keeps a program's meaning to the bit, unless an instruction's flags allow more. An
 //! access or a division that could fail may be dropped when nothing uses it, but never runs where it
@@ -21,6 +21,7 @@ pub use edit::variables::{Variable, Variables, repair_ssa};
 pub use manager::{Observer, Options};
 pub use passes::checks::{Trust, lower_checks};
 pub use passes::dead_code::remove_dead_code;
+pub use passes::proofs::{Known, LaunchSizes, Prover};
 pub use pipeline::{canonicalize, clean_up, insert_checks, optimize_kernel, pass_names, run_passes};
 
 /// The errors that this crate reports.

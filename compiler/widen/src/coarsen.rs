@@ -52,7 +52,7 @@ pub fn for_grid(
     let to = [0, 1].map(|axis| b.int(Type::I32, block[axis].into()));
     tiling.run_tile(b, Plane { depth: at[0], params: &params }, at, to, &[]);
     b.ret(&[]);
-    memory::improve(&mut coarse, module, &tuning, options.optimizer);
+    memory::improve(&mut coarse, module, &tuning, &params, options);
     kc_opt::clean_up(&mut coarse, module, options.optimizer);
     Ok(Coarsened { kernel: coarse, block: std::array::from_fn(|axis| block[axis].div_ceil(size[axis])) })
 }
@@ -75,5 +75,20 @@ fn thread_body(kernel: &Function, block: [u32; 3], axes: usize) -> Function {
             if op == Opcode::GroupSize { b.int(Type::I32, block[axis].into()) } else { params[axis] };
         b.func.result(inst).into_iter().for_each(|old| b.func.replace(old, answer));
     });
+    // The bound that was put on each index for the checks' sake would hide its stride.
+    let unbounded = |func: &Function, inst| match *func.args(inst) {
+        [index, bound] if func.insts[inst].op == Opcode::UMin => {
+            let axis = params[..axes].iter().position(|&param| param == index)?;
+            func.result(inst).zip((func.as_const(bound)? >= u64::from(block[axis] - 1)).then_some(index))
+        }
+        _ => None,
+    };
+    rewrite_insts(
+        &mut body,
+        |func, inst| unbounded(func, inst).is_some(),
+        |b, inst| {
+            unbounded(b.func, inst).into_iter().for_each(|(old, index)| b.func.replace(old, index));
+        },
+    );
     body
 }

@@ -38,11 +38,13 @@ pub struct Options<'a> {
     pub optimizer: kc_opt::Options<'a>,
     /// Whether neighbours' `f16` values must share vectors, even where that is not expected to pay.
     pub pack_halves: bool,
+    /// How many low bits are clear in each of the first parameters of a grid kernel, or of a nest's own.
+    pub zero_bits: &'a [u8],
 }
 
 impl<'a> From<kc_opt::Options<'a>> for Options<'a> {
     fn from(optimizer: kc_opt::Options<'a>) -> Self {
-        Options { optimizer, pack_halves: false }
+        Options { optimizer, ..Options::default() }
     }
 }
 

@@ -7,11 +7,11 @@ use std::time::{Duration, Instant};
 use kc_diagnostics::Diagnostic;
 use kc_grid::MemoryUse;
 use kc_interface::host::{CpuCombine, CpuNest};
-use kc_interface::{GridPlan, Target};
+use kc_interface::{Assumptions, GridPlan, Target};
 use kc_ir::{FuncId, Site, SiteId, Symbol};
 use kc_native::{Jit, Purpose};
 use kc_runtime::vulkan::PrintCall;
-use kc_runtime::{CpuCode, Dispatch, Form, GlobalUse, GpuCode, KernelInfo, Refusal, Variant};
+use kc_runtime::{CpuCode, Dispatch, Form, GlobalUse, GpuCode, KernelInfo, LaunchFacts, Refusal, Variant};
 use kc_spirv::Bindings;
 
 use crate::specialize::{GpuKernel, Kernel, Request, Specializer};
@@ -34,7 +34,12 @@ fn timed<T>(total: &Cell<Duration>, work: impl FnOnce() -> T) -> T {
 }
 
 fn request(variant: Variant) -> Request {
-    let common = Request { scale: variant.scale, half_storage: variant.half_storage, ..Request::default() };
+    let common = Request {
+        scale: variant.scale,
+        half_storage: variant.half_storage,
+        assumes: variant.assumes,
+        ..Request::default()
+    };
     match variant.form {
         Form::Trusting => Request { trusts_footprint: true, ..common },
         Form::Checked => common,
@@ -138,6 +143,16 @@ impl kc_runtime::Program for Kernels {
                 }
             }
         }
+    }
+
+    fn assumptions(&self, launch: &LaunchFacts<'_>) -> Assumptions {
+        let block = if let Form::Grid { block, .. } = launch.form { Some(block) } else { None };
+        let mut stages = self.stages.borrow_mut();
+        let kernel = Kernel::from_number(launch.kernel, &stages.module);
+        if !stages.has_studied(kernel, block) {
+            timed(&self.interruptions, || timed(&self.compile_time, || _ = stages.study(kernel, block)));
+        }
+        stages.study(kernel, block).admit(launch)
     }
 
     fn print(&self, call: &PrintCall) {

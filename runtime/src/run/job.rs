@@ -6,7 +6,7 @@ use kc_interface::host::{LaunchHeader, Parameter, PointerArgument, PointerUse, U
 use smallvec::SmallVec;
 
 use super::objects::{Objects, intersect, offset_range};
-use super::{Form, KernelInfo, RunError, Variant};
+use super::{Form, Given, KernelInfo, LaunchFacts, Program, RunError, Variant};
 
 /// CUDA's own limits, which hold whatever the device.
 const MAX_BLOCK_THREADS: u64 = 1024;
@@ -127,6 +127,21 @@ impl Job {
             globals: globals(info, objects),
             results: std::ptr::null_mut(),
         })
+    }
+
+    /// The same job, for the variant that assumes all that the program finds true of it.
+    pub fn specialized(mut self, program: &dyn Program) -> Job {
+        let given = |argument: &Argument| match argument {
+            Argument::Scalar(bits) => Given::Scalar(*bits),
+            Argument::Pointer(pointer) => {
+                Given::Pointer { address: pointer.address, extent: pointer.extent() }
+            }
+        };
+        let arguments: SmallVec<[Given; 16]> = self.arguments.iter().map(given).collect();
+        let Variant { kernel, form, .. } = self.variant;
+        self.variant.assumes =
+            program.assumptions(&LaunchFacts { kernel, form, counts: self.counts, arguments: &arguments });
+        self
     }
 
     pub fn is_grid(&self) -> bool {

@@ -7,14 +7,14 @@ use super::gpu::Gpu;
 use super::job::Job;
 use super::route::Obstacle;
 use super::{
-    CpuCode, DeviceChoice, Form, KernelInfo, KernelStatistics, Processor, Reason, Run, RunError, Variant, cpu,
+    CpuCode, DeviceChoice, KernelInfo, KernelStatistics, Processor, Reason, Run, RunError, Variant, cpu,
 };
 
 /// What a run has learnt of one kernel.
 pub(super) struct KernelState {
     pub info: KernelInfo,
     history: History,
-    on_cpu: Vec<(Form, CpuCode)>,
+    on_cpu: Vec<(Variant, CpuCode)>,
     /// The tag of each variant that the GPU has loaded, or why it cannot.
     on_gpu: Vec<(Variant, Result<u32, Reason>)>,
     /// Indexed by [`Processor`].
@@ -64,6 +64,7 @@ impl Run {
             .take()
             .unwrap_or_else(|| Box::new(KernelState::new(self.program.kernel(kernel))));
         let result = make(self, &state.info).and_then(|job| {
+            let job = job.map(|job| job.specialized(&*self.program));
             // SAFETY: the caller's promise.
             job.map_or(Ok(()), |job| unsafe { self.place_and_run(&mut state, &job) })
         });
@@ -119,15 +120,16 @@ impl Run {
     }
 
     unsafe fn run_on_cpu(&mut self, state: &mut KernelState, job: &Job) -> Result<Duration, RunError> {
-        let variant = job.variant;
-        let code = match state.on_cpu.iter().find(|(form, _)| *form == variant.form) {
+        let mut variant = job.variant;
+        variant.assumes.zero_bits.fill(0);
+        let code = match state.on_cpu.iter().find(|(known, _)| *known == variant) {
             Some(&(_, code)) => code,
             None => {
                 let code = self
                     .program
                     .compile_for_cpu(variant)
                     .map_err(|refusal| RunError::Refused { variant, refusal })?;
-                state.on_cpu.push((variant.form, code));
+                state.on_cpu.push((variant, code));
                 code
             }
         };

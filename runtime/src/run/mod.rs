@@ -24,7 +24,8 @@ pub use calls::host_symbols;
 pub use error::RunError;
 pub use job::GridLaunch;
 pub use program::{
-    BoxError, CpuCode, Dispatch, Form, GlobalUse, GpuCode, KernelInfo, Processor, Program, Refusal, Variant,
+    BoxError, CpuCode, Dispatch, Form, Given, GlobalUse, GpuCode, KernelInfo, LaunchFacts, Processor,
+    Program, Refusal, Variant,
 };
 pub use statistics::{KernelStatistics, Progress, Reason, Statistics};
 

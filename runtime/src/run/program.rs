@@ -1,7 +1,7 @@
 //! What a run asks of the program that it serves: a description of each kernel, and its code.
 
 use kc_interface::host::{CpuCombine, CpuNest, Parameter};
-use kc_interface::{GridPlan, KernelInterface, NestPlan, Scale, Target};
+use kc_interface::{Assumptions, GridPlan, KernelInterface, NestPlan, Scale, Target};
 
 use crate::vulkan::PrintCall;
 
@@ -9,6 +9,11 @@ use crate::vulkan::PrintCall;
 pub trait Program {
     /// Describes a kernel.
     fn kernel(&self, kernel: u32) -> KernelInfo;
+
+    /// What a variant may assume of this launch. The run asks before each.
+    fn assumptions(&self, _launch: &LaunchFacts<'_>) -> Assumptions {
+        Assumptions::default()
+    }
 
     /// Compiles a variant for a Vulkan device.
     fn compile_for_gpu(&self, variant: Variant, target: &Target) -> Result<GpuCode, Refusal>;
@@ -18,6 +23,33 @@ pub trait Program {
 
     /// Shows a kernel's call of `printf`. This comes on the run's own thread, once the kernel has finished.
     fn print(&self, call: &PrintCall);
+}
+
+/// The numbers of one launch.
+#[derive(Clone, Copy, Debug)]
+pub struct LaunchFacts<'a> {
+    /// The kernel's number.
+    pub kernel: u32,
+    /// The form that it takes.
+    pub form: Form,
+    /// Iterations of a nest, or blocks of a grid.
+    pub counts: [u32; 3],
+    /// One for each parameter.
+    pub arguments: &'a [Given],
+}
+
+/// The value of a parameter.
+#[derive(Clone, Copy, Debug)]
+pub enum Given {
+    /// A number's bits.
+    Scalar(u64),
+    /// A pointer.
+    Pointer {
+        /// On the host. A device's copy of a byte has the same address modulo 16.
+        address: usize,
+        /// The offsets from it that the kernel's checks allow.
+        extent: [i64; 2],
+    },
 }
 
 /// What is true of a kernel in every variant.
@@ -61,6 +93,8 @@ pub struct Variant {
     pub descriptors: bool,
     /// Whether the code may have [`half_arrays`](GpuCode::half_arrays). Always false on the CPU.
     pub half_storage: bool,
+    /// What [`Program::assumptions`] gave. On the CPU, only the checks.
+    pub assumes: Assumptions,
 }
 
 impl Variant {
@@ -73,6 +107,7 @@ impl Variant {
             small_objects: false,
             descriptors: false,
             half_storage: false,
+            assumes: Assumptions::default(),
         }
     }
 }

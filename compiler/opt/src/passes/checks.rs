@@ -32,13 +32,13 @@ pub enum Trust {
 }
 
 #[derive(Clone, Copy)]
-enum Length {
+pub(super) enum Length {
     Fixed(u64),
     Variable(Value),
 }
 
 #[derive(Clone, Copy)]
-enum Hazard {
+pub(super) enum Hazard {
     Access { address: Value, length: Length, writes: bool },
     Division { divisor: Value },
 }
@@ -75,7 +75,7 @@ pub(crate) fn insert(func: &mut Function, module: &mut Module, flow: &Flow, trus
     true
 }
 
-fn hazards_of(func: &Function, inst: Inst) -> SmallVec<[Hazard; 2]> {
+pub(super) fn hazards_of(func: &Function, inst: Inst) -> SmallVec<[Hazard; 2]> {
     let (data, args) = (&func.insts[inst], func.args(inst));
     let access = |index: usize, length, writes| Hazard::Access { address: args[index], length, writes };
     let of_type = |ty: Type| Length::Fixed(ty.bytes().into());
@@ -100,7 +100,13 @@ fn is_opaque(func: &Function, root: Value) -> bool {
     }
 }
 
-fn needs_check(func: &Function, module: &Module, roots: &Roots, ranges: &Ranges, hazard: Hazard) -> bool {
+pub(super) fn needs_check(
+    func: &Function,
+    module: &Module,
+    roots: &Roots,
+    ranges: &Ranges,
+    hazard: Hazard,
+) -> bool {
     match hazard {
         Hazard::Division { divisor } => ranges.of(func, divisor).contains(0),
         Hazard::Access { length: Length::Fixed(0), .. } => false,

@@ -12,4 +12,5 @@ pub mod inline;
 pub mod number;
 pub mod params;
 pub mod promote;
+pub mod proofs;
 pub mod unroll;

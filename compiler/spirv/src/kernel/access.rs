@@ -29,25 +29,29 @@ struct Piece {
 
 impl Kernel<'_> {
     pub(super) fn load(&mut self, place: Place, access: Access) -> Regs {
-        let (place, pieces) = (self.show_alignment(place, access), self.pieces(place, access));
+        let place = self.show_alignment(place, access);
+        let pieces = self.pieces(place, access);
         let regs: Lanes =
             pieces.iter().map(|&piece| self.load_piece(place, piece, access.is_volatile)).collect();
         let scalar = pieces[0].ty.scalar;
-        if pieces[0].ty.is_vector() {
+        if are_registers(&pieces) {
             return self.code.reinterpret(&regs, scalar, access.ty.scalar);
         }
+        let regs = self.code.lanes(&regs);
         let lanes = self.code.regroup(&regs, scalar, access.ty.scalar);
         self.code.gather(&lanes)
     }
 
     pub(super) fn store(&mut self, place: Place, access: Access, value: &[Reg]) {
-        let (place, pieces) = (self.show_alignment(place, access), self.pieces(place, access));
+        let place = self.show_alignment(place, access);
+        let pieces = self.pieces(place, access);
         let scalar = pieces[0].ty.scalar;
-        let regs: Lanes = if pieces[0].ty.is_vector() {
+        let regs: Lanes = if are_registers(&pieces) {
             self.code.reinterpret(value, access.ty.scalar, scalar).into_iter().collect()
         } else {
             let lanes = self.code.lanes(value);
-            self.code.regroup(&lanes, access.ty.scalar, scalar)
+            let lanes = self.code.regroup(&lanes, access.ty.scalar, scalar);
+            lanes.chunks(pieces[0].ty.lanes.into()).map(|piece| self.code.construct(piece)).collect()
         };
         pieces
             .into_iter()
@@ -59,6 +63,9 @@ impl Kernel<'_> {
         let granule = Type::of(access.granule());
         let as_integer = |ty: Type| Type::int(ty.bits()).unwrap_or(ty);
         let (scalar, most_lanes) = match place.backing {
+            Backing::Array(array) if array.element.bits() == 64 && access.fills_long_words() => {
+                (array.element.lane(), array.element.lanes.into())
+            }
             Backing::Array(array) if array.element.bits() <= granule.bits() => (array.element, 1),
             Backing::Array(_) => (as_integer(granule), 1),
             Backing::Address(_) if granule.bits() >= 32 => (granule, 4),
@@ -254,6 +261,11 @@ impl Kernel<'_> {
             if cell.class == StorageClass::Workgroup { Scope::Workgroup } else { self.launch_scope() };
         self.code.writer.word(scope as u32)
     }
+}
+
+/// Whether the pieces are vectors that part a value just as its registers do.
+fn are_registers(pieces: &[Piece]) -> bool {
+    pieces[0].ty.lanes == 4 || pieces.len() == 1 && pieces[0].ty.is_vector()
 }
 
 fn is_private(class: StorageClass) -> bool {

@@ -91,10 +91,16 @@ impl Kernel<'_> {
             role,
             location: Location::Binding(binding),
         });
+        let variable = self.bound_variable(binding, block);
+        self.code.writer.name(variable, name);
+        variable
+    }
+
+    /// A variable for a binding, which may have several.
+    pub(super) fn bound_variable(&mut self, binding: u32, block: Id) -> Id {
         let variable = self.global_variable(StorageClass::StorageBuffer, block, None);
         self.code.writer.decorate(variable, Decoration::DescriptorSet, &[0]);
         self.code.writer.decorate(variable, Decoration::Binding, &[binding]);
-        self.code.writer.name(variable, name);
         variable
     }
 

@@ -1,6 +1,6 @@
 //! Declares memories, and turns a place in one into a SPIR-V pointer.
 
-use kc_interface::Role;
+use kc_interface::{DeviceClass, Features, Role};
 use kc_ir::{Scalar, Type, Value};
 use rspirv::spirv::{Decoration, Op, StorageClass};
 
@@ -13,6 +13,9 @@ use crate::writer::Id;
 
 /// A constant up to this size is added to an address apart from the index, without overflowing it.
 const MAX_DISPLACEMENT: u64 = 1 << 24;
+
+/// A software driver spends about as long on each component of an access, whatever its width.
+const LONG_WORDS: [Type; 2] = [Type::I64, Type::I64.with_lanes(2)];
 
 /// How a memory is reached.
 #[derive(Clone, Copy)]
@@ -29,6 +32,8 @@ pub(super) struct Array {
     pub element: Type,
     /// Where in a binding the memory starts.
     pub start: Option<Start>,
+    /// More variables for the same binding, whose elements are [`LONG_WORDS`].
+    pub views: Option<[Id; 2]>,
 }
 
 #[derive(Clone, Copy)]
@@ -189,7 +194,7 @@ impl Kernel<'_> {
             _ => self.global_variable(class, array, None),
         };
         self.code.writer.name(variable, name);
-        Backing::Array(Array { variable, class, element, start: None })
+        Backing::Array(Array { variable, class, element, start: None, views: None })
     }
 
     /// Enough elements, and at least one, for so many bytes followed by the dynamic shared memory.
@@ -225,19 +230,29 @@ impl Kernel<'_> {
         } else {
             self.plan.pointers.memories.iter().any(is_written)
         };
-        if !may_change {
-            self.code.writer.decorate(array.variable, Decoration::NonWritable, &[]);
+        let binding = self.arguments.last_binding();
+        let gains = self.target.class == DeviceClass::SoftwareVulkan
+            && self.target.features.contains(Features::INT64);
+        if gains && memory.usage.has_long_words() {
+            array.views = Some(LONG_WORDS.map(|element| {
+                let block = self.code.writer.buffer_type(element);
+                self.bound_variable(binding, block)
+            }));
+        }
+        let is_coherent = self.plan.sharing.is_through_buffers && !self.has_memory_model();
+        let aliasing =
+            if is_alone && array.views.is_none() { Decoration::Restrict } else { Decoration::Aliased };
+        let decorations = [
+            (!may_change, Decoration::NonWritable),
+            (memory.is_hosts(), aliasing),
+            (memory.is_hosts() && is_coherent, Decoration::Coherent),
+        ];
+        for variable in array.views.into_iter().flatten().chain([array.variable]) {
+            for (_, decoration) in decorations.into_iter().filter(|&(applies, _)| applies) {
+                self.code.writer.decorate(variable, decoration, &[]);
+            }
         }
         if memory.is_hosts() {
-            self.code.writer.decorate(
-                array.variable,
-                if is_alone { Decoration::Restrict } else { Decoration::Aliased },
-                &[],
-            );
-            if self.plan.sharing.is_through_buffers && !self.has_memory_model() {
-                self.code.writer.decorate(array.variable, Decoration::Coherent, &[]);
-            }
-            let binding = self.arguments.last_binding();
             let bytes = self.argument(Role::BindingOffset(binding), Type::I32, "");
             let shift = element.bytes().ilog2().into();
             let elements =
@@ -255,13 +270,30 @@ impl Kernel<'_> {
         self.code.writer.features |= narrow_features(element.scalar, true);
         let block = self.code.writer.buffer_type(element);
         let variable = self.bind(role, name, block);
-        Backing::Array(Array { variable, class: StorageClass::StorageBuffer, element, start: None })
+        Backing::Array(Array {
+            variable,
+            class: StorageClass::StorageBuffer,
+            element,
+            start: None,
+            views: None,
+        })
     }
 
     /// The same place, as a visible multiple of the alignment that an access of several elements has. A
-    /// driver that can see this joins them into one wide access.
+    /// driver that can see this joins them into one wide access. Where the memory has a view of long words, it is a
+    /// place in that.
     pub(super) fn show_alignment(&mut self, place: Place, access: Access) -> Place {
         let Backing::Array(array) = place.backing else { return place };
+        if let Some(views) = array.views.filter(|_| access.fills_long_words()) {
+            let view = usize::from(access.align >= 16 && access.ty.bytes().is_multiple_of(16));
+            let (variable, element) = (views[view], LONG_WORDS[view]);
+            let (position, shift) = (self.byte_position(array, place.offset), element.bytes().ilog2());
+            let index = self.code.binary_with(Op::ShiftRightLogical, position, shift.into());
+            return Place {
+                backing: Backing::Array(Array { variable, element, start: None, views: None, ..array }),
+                offset: Offset::scaled(index, shift),
+            };
+        }
         let align = access.align.min(access.ty.bytes()).min(Access::MAX_ALIGN).ilog2();
         let is_visible =
             array.start.is_none() && (place.offset.index.is_none() || place.offset.alignment() >= align);

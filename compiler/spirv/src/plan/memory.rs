@@ -149,6 +149,7 @@ pub(crate) struct Usage {
     stored: ScalarSet,
     atomic: ScalarSet,
     has_other_atomics: bool,
+    has_long_words: bool,
 }
 
 impl Usage {
@@ -157,6 +158,12 @@ impl Usage {
         self.stored.0 |= other.stored.0;
         self.atomic.0 |= other.atomic.0;
         self.has_other_atomics |= other.has_other_atomics;
+        self.has_long_words |= other.has_long_words;
+    }
+
+    /// Whether some access [fills long words](Access::fills_long_words).
+    pub fn has_long_words(&self) -> bool {
+        self.has_long_words
     }
 
     pub fn is_accessed(&self) -> bool {
@@ -207,6 +214,11 @@ impl Access {
         }
     }
 
+    /// Whether it is of several lanes, which make up aligned 64-bit words.
+    pub fn fills_long_words(&self) -> bool {
+        self.ty.is_vector() && self.align >= 8 && self.ty.bytes().is_multiple_of(8)
+    }
+
     pub fn usage(&self, func: &Function, inst: Inst) -> Usage {
         let (data, set) = (&func.insts[inst], ScalarSet::of(self.granule()));
         let is_atomic = matches!(data.op, Opcode::Atomic | Opcode::CompareExchange);
@@ -216,6 +228,7 @@ impl Access {
             stored: set_if(data.op != Opcode::Load),
             atomic: set_if(is_atomic),
             has_other_atomics: is_atomic && (data.op != Opcode::Atomic || data.imm != AtomicOp::Add as u32),
+            has_long_words: self.fills_long_words(),
         }
     }
 }

@@ -88,7 +88,7 @@ pub fn for_cpu(
     b.ret(&[]);
 
     arguments.supply_extents(&mut run);
-    memory::improve(&mut run, module, &tuning, options);
+    memory::improve(&mut run, module, &tuning, &[], options.into());
     stop_at_checks(&mut run, fault);
     let run = add(module, run, options);
     let combine = nest.combine.map(|_| add(module, combiner(module, body, &accumulators), options));

@@ -45,9 +45,8 @@ pub fn for_gpu<'a>(
     scale: Scale,
     options: impl Into<Options<'a>>,
 ) -> GpuKernels {
-    let options = options.into();
-    let tuning = Tuning::new(target.class, scale, options, body);
-    let options = options.optimizer;
+    let widening = options.into();
+    let (tuning, options) = (Tuning::new(target.class, scale, widening, body), widening.optimizer);
     let accumulators = Accumulators::new(module, nest);
     let volume = 1 << tuning.group_invocations.min(target.limits.group_invocations).ilog2();
     let group = Group { accumulators: &accumulators, volume, subgroup_size: target.subgroup_size };
@@ -96,7 +95,7 @@ pub fn for_gpu<'a>(
     }
     b.ret(&[]);
 
-    memory::improve(&mut main, module, &tuning, options);
+    memory::improve(&mut main, module, &tuning, params, widening);
     let main = add(module, main, options);
     let finish = nest.combine.map(|_| {
         let finish = finisher(module, body, &group);

@@ -3,15 +3,21 @@
 mod addresses;
 mod align;
 mod merge;
+mod residues;
 mod unroll;
 
-use kc_ir::{Function, Module};
+use kc_ir::{Function, Module, Value};
 
+use crate::Options;
 use crate::tuning::Tuning;
 pub use align::assume_aligned;
 
 /// Runs the passes that `tuning` asks for. The caller cleans up after them.
-pub fn improve(func: &mut Function, module: &Module, tuning: &Tuning, options: kc_opt::Options<'_>) {
+///
+/// `own` are the parameters that [`Options::zero_bits`] speaks of.
+pub fn improve(func: &mut Function, module: &Module, tuning: &Tuning, own: &[Value], options: Options<'_>) {
+    let zero_bits: Vec<_> = own.iter().copied().zip(options.zero_bits.iter().copied()).collect();
+    let options = options.optimizer;
     if options.level == 0 {
         return;
     }
@@ -22,6 +28,7 @@ pub fn improve(func: &mut Function, module: &Module, tuning: &Tuning, options: k
     }
     if tuning.access_bytes > 0 {
         kc_opt::clean_up(func, module, options);
+        residues::raise_alignments(func, module, &zero_bits);
         merge::adjacent_accesses(func, tuning.access_bytes);
     }
 }

@@ -201,9 +201,9 @@ impl Specializer {
         if let Some(nest) = kernel.nest(module).cloned() {
             return Ok(trace.stage("widen", || kc_widen::for_cpu(module, &nest, &body, optimizer)));
         }
-        let block = request.block.expect("a CUDA kernel is launched with a block size");
-        let nest = trace
-            .stage("grid", || kc_grid::for_cpu(&body, module, block, request.shared_bytes, optimizer))?;
+        let nest = trace.stage("grid", || {
+            kc_grid::for_cpu(&body, module, request.block, request.shared_bytes, optimizer)
+        })?;
         // One iteration is a whole block, so there are no neighbours to take along.
         let (body, plain) = (module.functions[nest.body].clone(), kc_opt::Options { level: 0, ..optimizer });
         Ok(trace.stage("widen", || kc_widen::for_cpu(module, &nest, &body, plain)))

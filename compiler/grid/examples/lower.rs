@@ -32,7 +32,7 @@ fn main() {
     let mut kernel = module.functions[module.function_named("pair_up").expect("it is defined")].clone();
     kc_grid::specialize(&mut kernel, &module, Some(block));
 
-    let nest = kc_grid::for_cpu(&kernel, &mut module, block, 0, options).expect("the CPU can run it");
+    let nest = kc_grid::for_cpu(&kernel, &mut module, Some(block), 0, options).expect("the CPU can run it");
     kc_grid::for_gpu(&mut kernel, &mut module, Some(block), &Target::portable(), options)
         .expect("a GPU can run it");
     print!("{}\n{}", kernel.display(&module), module.functions[nest.body].display(&module));

@@ -1,8 +1,75 @@
 //! The shape of a block, and a thread's place in it.
 
-use kc_ir::{Builder, Function, Opcode, Type, Value};
+use kc_ir::{Block, Builder, Function, Opcode, Type, Value};
 
 use crate::edit::{Change, open_entry, rewrite};
+
+/// The most threads in a CUDA block.
+pub(crate) const MAX_THREADS: u32 = 1024;
+
+/// The threads of a block along each axis.
+#[derive(Clone, Copy)]
+pub(crate) enum Shape {
+    Fixed([u32; 3]),
+    /// In parameters of the function.
+    Given([Value; 3]),
+}
+
+impl Shape {
+    /// Makes the block's size three more parameters.
+    pub fn take_as_parameters(func: &mut Function) -> Shape {
+        let sizes = [(); 3].map(|()| add_parameter(func));
+        rewrite(func, |to, inst| match to.func.insts[inst] {
+            data if data.op == Opcode::GroupSize => Change::Replace(sizes[data.imm as usize]),
+            _ => Change::Keep,
+        });
+        Shape::Given(sizes)
+    }
+
+    /// How many elements an array needs to have one for each thread.
+    pub fn capacity(self) -> u32 {
+        // Arrays that lay a whole number of pages apart would compete for the same lines of the cache.
+        const STAGGER: u32 = 16;
+        if let Shape::Fixed(block) = self { block.iter().product() } else { MAX_THREADS + STAGGER }
+    }
+
+    pub fn threads(self, to: &mut Builder<'_>) -> Value {
+        let Shape::Given([x, y, z]) = self else { return to.int(Type::I32, self.capacity().into()) };
+        let plane = to.op(Opcode::Mul, &[x, y]);
+        to.op(Opcode::Mul, &[plane, z])
+    }
+
+    /// The inverse of [`thread_number`]. What does not depend on the number is built in `once`.
+    pub fn thread_indices(self, to: &mut Builder<'_>, number: Value, once: Block) -> [Value; 3] {
+        // Multiplying by a reciprocal with this many bits is exact for numbers and sizes up to 2^10.
+        const PRECISION: i64 = 20;
+        let [width, height, _] = match self {
+            Shape::Fixed(block) => return [0, 1, 2].map(|axis| thread_index(to, number, block, axis)),
+            Shape::Given(sizes) => sizes,
+        };
+        let mut divide = |number, size| {
+            let jump = to.func.blocks[once].insts.pop();
+            let mut first = Builder::at(to.func, once);
+            let scale = first.op_imm(Opcode::Add, size, (1 << PRECISION) - 1);
+            let reciprocal = first.op(Opcode::UDiv, &[scale, size]);
+            to.func.blocks[once].insts.extend(jump);
+
+            let scaled = to.op(Opcode::Mul, &[number, reciprocal]);
+            let quotient = to.op_imm(Opcode::LShr, scaled, PRECISION);
+            let whole = to.op(Opcode::Mul, &[quotient, size]);
+            (quotient, to.op(Opcode::Sub, &[number, whole]))
+        };
+        let (row, x) = divide(number, width);
+        let (z, y) = divide(row, height);
+        [x, y, z]
+    }
+}
+
+/// Gives the function one more `i32` parameter.
+pub(crate) fn add_parameter(func: &mut Function) -> Value {
+    func.params.push(Type::I32);
+    func.add_param(func.entry(), Type::I32)
+}
 
 /// Makes the block's size a constant.
 pub(crate) fn fold_size(func: &mut Function, block: [u32; 3]) {
@@ -44,7 +111,7 @@ pub(crate) fn thread_number(to: &mut Builder<'_>, block: Option<[u32; 3]>) -> Va
 }
 
 /// The inverse of [`thread_number`], along one axis.
-pub(crate) fn thread_index(to: &mut Builder<'_>, number: Value, block: [u32; 3], axis: usize) -> Value {
+fn thread_index(to: &mut Builder<'_>, number: Value, block: [u32; 3], axis: usize) -> Value {
     let (below, above): (u32, u32) = (block[..axis].iter().product(), block[axis + 1..].iter().product());
     let index = if below == 1 { number } else { to.op_imm(Opcode::UDiv, number, below.into()) };
     if above == 1 { index } else { to.op_imm(Opcode::URem, index, block[axis].into()) }

@@ -28,13 +28,14 @@ mod warps;
 use kc_diagnostics::Diagnostic;
 use kc_interface::host::Parameter;
 use kc_interface::{Features, GridPlan, Target};
-use kc_ir::{Function, Module, Nest, Opcode};
+use kc_ir::{Function, Module, Nest, Opcode, Type};
 use kc_opt::Options;
 
 pub use usage::{MemoryUse, memory_use};
 
 use edit::{Change, contains, rewrite};
 use flow::{Flow, is_meeting};
+use geometry::Shape;
 
 /// The errors that this crate reports.
 pub mod codes {
@@ -72,10 +73,16 @@ pub fn specialize(kernel: &mut Function, module: &Module, block: Option<[u32; 3]
     warps::order_volatile_stores(kernel, module);
 }
 
+/// Whether a kernel's code depends on the size of the target's subgroups. Ask after [`specialize`].
+pub fn uses_warps(kernel: &Function) -> bool {
+    warps::are_used(kernel)
+}
+
 /// Rewrites a grid kernel so that all threads reach every barrier, and no warp operation is left.
 ///
 /// Given the size of a block, it returns how to launch the result. Without one, a workgroup is a block of
-/// whatever size the host specialises it for.
+/// whatever size the host specialises it for; if the kernel [uses warps](uses_warps) and the target's subgroups
+/// hold whole ones, its width must be a multiple of theirs.
 ///
 /// # Errors
 /// If the kernel still makes a call, or its barriers are too tangled with the rest to be put in order.
@@ -91,8 +98,8 @@ pub fn for_gpu(
     let subgroup_size =
         target.subgroup_size.filter(|_| target.features.contains(Features::SUBGROUP_EXCHANGE));
     let has_warps = warps::are_used(kernel);
-    if let (true, Some(block), Some(size @ (32 | 64))) = (has_warps, block, subgroup_size) {
-        group_size = Some(geometry::fill_subgroups(kernel, block, size));
+    if let (true, Some(size @ (32 | 64))) = (has_warps, subgroup_size) {
+        group_size = block.map(|block| geometry::fill_subgroups(kernel, block, size));
         warps::map_to_subgroups(kernel, size);
     } else if has_warps {
         warps::emulate(kernel, module, block);
@@ -114,31 +121,38 @@ pub fn for_gpu(
 /// The three axes are the block's place in the grid. The parameters are the kernel's, and then the grid's
 /// three sizes as `i32`. Unlike other nests it may name globals, and its iterations may meet in atomics.
 ///
+/// Without a block, it takes any: four more `i32` come before the grid's sizes, which are the block's sizes and
+/// the bytes of dynamic shared memory. `shared_bytes` is then the most that those may be.
+///
 /// # Errors
 /// As for [`for_gpu`], and if a block needs too much memory.
 pub fn for_cpu(
     kernel: &Function,
     module: &mut Module,
-    block: [u32; 3],
+    block: Option<[u32; 3]>,
     shared_bytes: u32,
     options: Options<'_>,
 ) -> Result<Nest, Diagnostic> {
     refuse_calls(kernel)?;
     let mut parameters = memory_use(kernel, module).parameters;
-    parameters.extend([Parameter::Scalar; 3]);
+    parameters.extend(std::iter::repeat_n(Parameter::Scalar, if block.is_some() { 3 } else { 7 }));
     let mut body = kernel.clone();
     body.name = edit::unused_name(module, &format!("{}_block", kernel.name));
-    geometry::fold_size(&mut body, block);
+    block.into_iter().for_each(|block| geometry::fold_size(&mut body, block));
     if warps::are_used(&body) {
-        warps::emulate(&mut body, module, Some(block));
+        warps::emulate(&mut body, module, block);
     }
     // Checks stay as they are: here a failed one stops the whole block.
     if contains(&body, is_meeting) {
         align_threads(&mut body)?;
         kc_opt::clean_up(&mut body, module, options);
     }
-    storage::simplify_shared_accesses(&mut body, module, shared_bytes);
-    phases::split(&mut body, block);
+    let (shape, dynamic_bytes) = match block {
+        Some(block) => (Shape::Fixed(block), body.constant(Type::I32, shared_bytes.into())),
+        None => (Shape::take_as_parameters(&mut body), geometry::add_parameter(&mut body)),
+    };
+    storage::simplify_shared_accesses(&mut body, module, dynamic_bytes);
+    phases::split(&mut body, shape);
     storage::make_shared_slots(&mut body, module, shared_bytes);
     storage::check_size(&body)?;
     kc_opt::clean_up(&mut body, module, options);

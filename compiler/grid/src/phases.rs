@@ -18,7 +18,7 @@ use kc_ir::{
 
 use crate::edit::{Change, end_blocks_at_meetings, open_entry, rewrite};
 use crate::flow::meeting_of;
-use crate::geometry::thread_index;
+use crate::geometry::Shape;
 use crate::storage;
 use crate::uniform::is_same_for_all;
 
@@ -36,18 +36,19 @@ struct Skeleton {
     votes: Value,
 }
 
-pub(crate) fn split(func: &mut Function, block: [u32; 3]) {
-    let threads = block.iter().product();
+pub(crate) fn split(func: &mut Function, shape: Shape) {
+    let threads = shape.capacity();
     take_grid_parameters(func);
     end_blocks_at_meetings(func);
     let start = open_entry(func);
     let code = func.layout[1..].to_vec();
     hoist_uniform_values(func, start);
-    let skeleton = skeleton(func, threads);
+    let skeleton = skeleton(func, shape);
     let resumes = cut_at_barriers(func, &code, &skeleton);
 
+    let entry = func.entry();
     let mut to = Builder::at(func, skeleton.each_thread);
-    let indices = [0, 1, 2].map(|axis| thread_index(&mut to, skeleton.thread, block, axis));
+    let indices = shape.thread_indices(&mut to, skeleton.thread, entry);
     if resumes.is_empty() {
         to.jump(start, &[]);
     } else {
@@ -105,7 +106,7 @@ fn hoist_uniform_values(func: &mut Function, start: Block) {
     }
 }
 
-fn skeleton(func: &mut Function, threads: u32) -> Skeleton {
+fn skeleton(func: &mut Function, shape: Shape) -> Skeleton {
     let entry = func.entry();
     let mut to = Builder::at(func, entry);
     let [each_phase, each_thread, thread_done] = [(); 3].map(|()| to.add_block(&[Type::I32; 2]));
@@ -113,7 +114,7 @@ fn skeleton(func: &mut Function, threads: u32) -> Skeleton {
     let params = |block: Block| [0, 1].map(|index| to.func.blocks[block].params[index]);
     let ([phase, votes], [thread, votes_so_far], [stopped_at, vote]) =
         (params(each_phase), params(each_thread), params(thread_done));
-    let zero = to.int(Type::I32, 0);
+    let (zero, threads) = (to.int(Type::I32, 0), shape.threads(&mut to));
 
     to.jump(each_phase, &[zero, zero]);
     to.block = each_phase;
@@ -121,7 +122,7 @@ fn skeleton(func: &mut Function, threads: u32) -> Skeleton {
     to.block = thread_done;
     let (next_thread, all_votes) =
         (to.op_imm(Opcode::Add, thread, 1), to.op(Opcode::Add, &[votes_so_far, vote]));
-    let more_threads = to.op_imm(Opcode::SLt, next_thread, threads.into());
+    let more_threads = to.op(Opcode::SLt, &[next_thread, threads]);
     to.branch(more_threads, Edge::new(each_thread, &[next_thread, all_votes]), phase_done);
     to.block = phase_done;
     let is_done = to.op_imm(Opcode::Eq, stopped_at, DONE);

@@ -16,7 +16,7 @@ const MAX_BLOCK_BYTES: u64 = 4 << 20;
 const DYNAMIC_SHARED_ALIGNMENT: u32 = 16;
 
 /// One thread runs the block, so atomics on shared memory become plain updates. Its size is known, too.
-pub(crate) fn simplify_shared_accesses(func: &mut Function, module: &Module, dynamic_bytes: u32) {
+pub(crate) fn simplify_shared_accesses(func: &mut Function, module: &Module, dynamic_bytes: Value) {
     let roots = Roots::new(func, &Cfg::new(func));
     rewrite(func, |to, inst| {
         let (op, first) = (to.func.insts[inst].op, to.func.args(inst).first());
@@ -27,7 +27,7 @@ pub(crate) fn simplify_shared_accesses(func: &mut Function, module: &Module, dyn
                 Change::Replace(update_in_place(to, inst))
             }
             Opcode::ExtentBegin if is_ours() => Change::Replace(to.int(Type::I64, 0)),
-            Opcode::ExtentEnd if is_ours() => Change::Replace(to.int(Type::I64, dynamic_bytes.into())),
+            Opcode::ExtentEnd if is_ours() => Change::Replace(to.resize(dynamic_bytes, Type::I64, false)),
             _ => Change::Keep,
         }
     });

@@ -17,12 +17,9 @@ use kc_ir::{
 };
 
 use crate::edit::{Change, contains, element, is_shared, open_entry, rewrite, unused_name};
-use crate::geometry::thread_number;
+use crate::geometry::{MAX_THREADS, thread_number};
 
 const WARP: i64 = 32;
-
-/// The most threads in a CUDA block.
-const MAX_THREADS: u32 = 1024;
 
 pub(crate) fn are_used(func: &Function) -> bool {
     contains(func, |op| matches!(op, Opcode::WarpSync | Opcode::WarpBallot | Opcode::WarpShuffle))

@@ -14,6 +14,8 @@ const N: u64 = 3;
 pub enum Lowering {
     None,
     Cpu,
+    /// For the CPU, with the block's size as arguments.
+    CpuAnyBlock,
     /// For a block of unknown size.
     Portable,
     /// For subgroups of this size.
@@ -21,8 +23,14 @@ pub enum Lowering {
 }
 
 impl Lowering {
-    pub const ALL: [Lowering; 5] =
-        [Lowering::Cpu, Lowering::Portable, Lowering::Gpu(8), Lowering::Gpu(32), Lowering::Gpu(64)];
+    pub const ALL: [Lowering; 6] = [
+        Lowering::Cpu,
+        Lowering::CpuAnyBlock,
+        Lowering::Portable,
+        Lowering::Gpu(8),
+        Lowering::Gpu(32),
+        Lowering::Gpu(64),
+    ];
 }
 
 pub struct Case {
@@ -57,7 +65,7 @@ impl Case {
         let mut module = self.module.clone();
         let id = module.function_named("k").unwrap();
         let options = kc_opt::Options { level: self.level, verify_each: true, ..Default::default() };
-        let block = (!matches!(lowering, Lowering::Portable)).then_some(self.block);
+        let block = (!matches!(lowering, Lowering::Portable | Lowering::CpuAnyBlock)).then_some(self.block);
         let (function, group_size) = module.edit(id, |kernel, module| {
             if !matches!(lowering, Lowering::None) {
                 kc_grid::specialize(kernel, module, block);
@@ -68,11 +76,8 @@ impl Case {
             }
             let subgroup_size = match lowering {
                 Lowering::None => return Ok((id, self.block)),
-                Lowering::Cpu => {
-                    return Ok((
-                        kc_grid::for_cpu(kernel, module, self.block, 256, options)?.body,
-                        self.block,
-                    ));
+                Lowering::Cpu | Lowering::CpuAnyBlock => {
+                    return Ok((kc_grid::for_cpu(kernel, module, block, 256, options)?.body, self.block));
                 }
                 Lowering::Portable => None,
                 Lowering::Gpu(size) => Some(size),
@@ -114,6 +119,11 @@ impl Case {
         let outcome = match lowering {
             Lowering::Cpu => (0..BLOCKS.into()).try_for_each(|x| {
                 machine.call(lowered.function, &[x, 0, 0, out, N, BLOCKS.into(), 1, 1]).map(drop)
+            }),
+            Lowering::CpuAnyBlock => (0..BLOCKS.into()).try_for_each(|x| {
+                let (block, grid) = (self.block.map(u64::from), [BLOCKS.into(), 1, 1]);
+                let arguments = [&[x, 0, 0, out, N][..], &block, &[256], &grid].concat();
+                machine.call(lowered.function, &arguments).map(drop)
             }),
             Lowering::None => machine.launch(lowered.function, &grid, &[out, N]),
             _ => machine.launch(lowered.function, &grid, &[out, N, log]),

@@ -10,6 +10,16 @@ use crate::decl::function::Candidate;
 use crate::scope::{Entity, Space};
 use crate::{FunctionId, Options, Storage, codes};
 
+/// Takes from an entry's text the parameters that choose among overloaded kernels, as in `fill(float *, int)`.
+fn split_parameters(text: &str) -> (&str, Option<&str>) {
+    let mut depth = 0;
+    let open = text.rfind(|letter| {
+        depth += i32::from(letter == ')') - i32::from(letter == '(');
+        depth == 0
+    });
+    open.filter(|_| text.ends_with(')')).map_or((text, None), |open| (&text[..open], Some(&text[open..])))
+}
+
 impl Checker<'_> {
     pub fn check_unit(&mut self, options: &Options) {
         let is_own = |(_, item): &(ItemId, &Item)| item.origin == Origin::Program;
@@ -79,7 +89,7 @@ impl Checker<'_> {
         if let [function] = functions[..] {
             return self.add_entry(function);
         }
-        let name = text.split('<').next().unwrap_or(text).rsplit("::").next().unwrap_or(text).trim();
+        let name = text.split(['<', '(']).next().unwrap_or(text).rsplit("::").next().unwrap_or(text).trim();
         let defined = || {
             items
                 .iter()
@@ -115,6 +125,7 @@ impl Checker<'_> {
 
     /// The functions that an entry's text could mean. One in a namespace need not be qualified.
     fn entry_functions(&mut self, text: &str, items: &[(ItemId, Item)]) -> Option<Vec<FunctionId>> {
+        let (text, parameters) = split_parameters(text);
         let name = self.unit.names.get(text.split('<').next()?.trim());
         let is_named =
             |item: &&Item| item.flags.contains(ItemFlags::BODY) && item.ident.map(|ident| ident.name) == name;
@@ -137,7 +148,13 @@ impl Checker<'_> {
                 (self.lookup_path(path), self.last_segment(path))
             }
         };
-        overloads(Some(entity)).map(|set| self.named_functions(set, segment, None))
+        let set = overloads(Some(entity))?;
+        let Some(parameters) = parameters else { return Some(self.named_functions(set, segment, None)) };
+        let cast = format!("(void (*){parameters})0");
+        let cast = self.parse(|unit, diagnostics| unit.parse_expression(&cast, diagnostics));
+        let ast::ExprKind::Cast { ty, .. } = self.node(cast).kind else { return None };
+        let ty = self.resolve_type(ty);
+        Some(vec![self.pick_overload(set, segment, ty)?])
     }
 
     /// Defines the variables of one declaration that other files may use.

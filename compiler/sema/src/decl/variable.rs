@@ -10,7 +10,7 @@ use super::Declaration;
 use crate::checker::Checker;
 use crate::init::Source;
 use crate::report::FailureId;
-use crate::scope::{Entity, Space};
+use crate::scope::{Entity, ScopeKind, Space};
 use crate::tree::ids;
 use crate::types::Qualifiers;
 use crate::{ExprId, ExprKind, Global, GlobalId, Length, LocalId, Storage, Type, TypeId, codes};
@@ -222,7 +222,14 @@ impl Checker<'_> {
             false if declaration.is(Specifiers::CONSTANT) => Storage::Constant,
             false => Storage::Static,
         };
-        let name = self.text(self.link_name(declaration)).to_owned();
+        let mut name = self.text(self.link_name(declaration)).to_owned();
+        if let ScopeKind::Namespace(home) = self.scopes[declaration.scope].kind {
+            let outwards =
+                std::iter::successors(Some(home), |&inner| self.unit.index.namespace(inner).parent);
+            let names = outwards.map(|namespace| self.text(self.unit.index.namespace(namespace).name));
+            name =
+                names.filter(|outer| !outer.is_empty()).fold(name, |name, outer| format!("{outer}::{name}"));
+        }
         let id = self.new_global(name, ty, declaration.ident.span);
         let align = self.attributes(declaration.declarator.attributes).align;
         let is_local = self.context.frame.is_some() && storage != Storage::External;

@@ -190,6 +190,11 @@ impl Gpu {
         for pointer in job.pointers().filter(|pointer| !pointer.overwrites) {
             self.mirrors.upload(&mut self.device, &pointer.touched)?;
         }
+        let mut reachable = Vec::new();
+        if info.follows_pointers {
+            reachable.extend(self.mirrors.adopted().map(|(object, _)| object.clone()));
+            reachable.iter().try_for_each(|object| self.mirrors.upload(&mut self.device, object))?;
+        }
         let Loaded { kernel, geometry, .. } = &self.loaded[tag as usize];
         let mut launch = Launch { tag, ..Launch::new(kernel, shape.groups, shape.group_size) };
         let mut arguments = SmallVec::<[Value<'_>; 16]>::new();
@@ -208,12 +213,17 @@ impl Gpu {
             Argument::Pointer(pointer) => device_pointer(&self.mirrors, pointer),
         }));
         let globals = info.globals.iter().zip(&job.globals);
-        let globals: Vec<_> =
+        let mut globals: Vec<_> =
             globals.map(|(it, pointer)| (&*it.name, device_pointer(&self.mirrors, pointer))).collect();
+        if info.follows_pointers {
+            // The kernel does not name them, but the queue must order its accesses to them.
+            globals.extend(self.mirrors.adopted().map(|(_, buffer)| ("", Value::Memory(buffer.writing()))));
+        }
         // SAFETY: each access is either checked against its extent, or within a footprint that lies inside it.
         unsafe { self.device.launch(&Launch { arguments: &arguments, globals: &globals, ..launch }) }?;
         drop(arguments);
         job.pointers().for_each(|pointer| self.mirrors.mark_written(&pointer.written));
+        reachable.iter().for_each(|object| self.mirrors.mark_written(object));
 
         let Some(((finish, partials), results)) = reduction else { return Ok(()) };
         let arguments = [

@@ -34,6 +34,9 @@ pub(super) struct Mirrors {
 struct Mirror {
     window: Range<usize>,
     buffer: Buffer,
+    /// The unused bytes at the start of the buffer.
+    lead: usize,
+    tenure: Tenure,
     format: Format,
     /// Current on the device.
     on_device: RangeSet<usize>,
@@ -44,10 +47,37 @@ struct Mirror {
     read_ahead: usize,
 }
 
+/// Who decides how long a mirror lives, and whether there is anything to mirror.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Tenure {
+    /// The run made it, and may drop it at will.
+    Cache,
+    /// It lives as long as its object, so that the object keeps its address on the device.
+    Anchored,
+    /// Likewise, and the buffer is the object's only copy.
+    Resident,
+}
+
 impl Mirror {
+    fn new(window: Range<usize>, buffer: Buffer, lead: usize, tenure: Tenure) -> Mirror {
+        let on_device = (tenure == Tenure::Resident).then(|| window.clone()).into_iter().collect();
+        let (format, only_on_device) = (Format::Exact, RangeSet::new());
+        Mirror {
+            window,
+            buffer,
+            lead,
+            tenure,
+            format,
+            on_device,
+            only_on_device,
+            inferred: false,
+            read_ahead: 0,
+        }
+    }
+
     /// The offset in the buffer that stands for a host address.
     fn offset(&self, address: usize) -> i64 {
-        self.format.shrink(address.wrapping_sub(self.window.start) as i64) + lead(&self.window) as i64
+        self.format.shrink(address.wrapping_sub(self.window.start) as i64) + self.lead as i64
     }
 
     /// The parts of a range that are current only on the device, with what reading ahead adds to them.
@@ -60,16 +90,11 @@ impl Mirror {
     /// Notes that the device's copy of a range is no longer wanted.
     fn invalidate(&mut self, range: &Range<usize>) {
         let range = self.format.round_out(range);
-        if self.on_device.overlaps(&range) {
+        if self.tenure != Tenure::Resident && self.on_device.overlaps(&range) {
             self.on_device.remove(range.clone());
             self.only_on_device.remove(range);
         }
     }
-}
-
-/// The unused bytes at the start of a window's buffer.
-fn lead(window: &Range<usize>) -> usize {
-    window.start % KEPT_ALIGNMENT
 }
 
 impl Mirrors {
@@ -128,17 +153,23 @@ impl Mirrors {
             self.discard(&window);
             window = self.widened(window);
         }
-        let mirror = Mirror {
-            buffer: device.buffer(format.shrink(window.len() as i64) as u64 + lead(&window) as u64)?,
-            window,
-            format,
-            on_device: RangeSet::new(),
-            only_on_device: RangeSet::new(),
-            inferred,
-            read_ahead: 0,
-        };
-        self.all.insert(mirror.window.start, mirror);
+        let lead = window.start % KEPT_ALIGNMENT;
+        let buffer = device.buffer(format.shrink(window.len() as i64) as u64 + lead as u64)?;
+        self.all.insert(
+            window.start,
+            Mirror { format, inferred, ..Mirror::new(window, buffer, lead, Tenure::Cache) },
+        );
         Ok(())
+    }
+
+    /// Makes a buffer, from `lead` bytes in, the mirror of a new object that is not empty.
+    pub fn adopt(&mut self, object: Range<usize>, buffer: Buffer, lead: usize, tenure: Tenure) {
+        self.all.insert(object.start, Mirror::new(object, buffer, lead, tenure));
+    }
+
+    /// The objects that keep their addresses on the device, which a pointer in memory may therefore lead to.
+    pub fn adopted(&self) -> impl Iterator<Item = (&Range<usize>, &Buffer)> {
+        self.all.values().filter(|it| it.tenure != Tenure::Cache).map(|it| (&it.window, &it.buffer))
     }
 
     /// Leaves room on both sides, so that a footprint that creeps along an array replaces its mirror only a
@@ -189,7 +220,7 @@ impl Mirrors {
 
     /// Notes that a launch has been queued that may write a covered range.
     pub fn mark_written(&mut self, range: &Range<usize>) {
-        for mirror in overlapping_mut(&mut self.all, range) {
+        for mirror in overlapping_mut(&mut self.all, range).filter(|it| it.tenure != Tenure::Resident) {
             let range = &mirror.format.round_out(range);
             mirror.read_ahead = 0;
             if mirror.only_on_device.gaps(range).next().is_some() {
@@ -260,7 +291,9 @@ impl Mirrors {
     pub fn discard(&mut self, range: &Range<usize>) {
         let mut inside = Vec::new();
         for mirror in overlapping_mut(&mut self.all, range) {
-            if intersect(&mirror.window, range) == mirror.window {
+            let is_cached =
+                mirror.tenure == Tenure::Cache && intersect(&mirror.window, range) == mirror.window;
+            if is_cached || *range == mirror.window {
                 inside.push(mirror.window.start);
             } else {
                 mirror.invalidate(range);

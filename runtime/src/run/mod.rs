@@ -1,5 +1,6 @@
 //! The run that compiled host code talks to.
 
+mod adopt;
 mod calls;
 mod cost;
 mod cpu;

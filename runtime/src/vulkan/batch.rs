@@ -13,10 +13,13 @@ use kc_interface::host::Fault;
 use super::buffer::Purpose;
 use super::context::Context;
 use super::transfer::copy_bytes;
-use super::{Buffer, DeviceKind, Error, Kernel};
+use super::{Buffer, DeviceKind, Error, Kernel, Mark};
 
 pub(super) const MAX_DISPATCHES: u32 = 64;
 pub(super) const MAX_DESCRIPTORS: u32 = 1024;
+
+/// The timestamp that follows the dispatches' pairs.
+const MARK_QUERY: u32 = 2 * MAX_DISPATCHES;
 
 /// Room for the argument blocks that are too large for push constants.
 pub(super) const ARGUMENT_BYTES: u64 = 256 << 10;
@@ -56,6 +59,7 @@ pub(super) struct Contents {
     pub buffers: Vec<Buffer>,
     pub kernels: Vec<Kernel>,
     pub readbacks: Vec<Readback>,
+    mark: Option<Mark>,
     descriptors: u32,
     staged_bytes: u64,
     argument_bytes: u64,
@@ -212,13 +216,7 @@ impl Batch {
                 device.cmd_dispatch(commands, x, y, z);
                 return Ok(());
             };
-            if self.timestamps == vk::QueryPool::null() {
-                let info = vk::QueryPoolCreateInfo::default()
-                    .query_type(vk::QueryType::TIMESTAMP)
-                    .query_count(2 * MAX_DISPATCHES);
-                self.timestamps =
-                    device.create_query_pool(&info, None).map_err(Error::from_call("vkCreateQueryPool"))?;
-            }
+            make_timestamps(device, &mut self.timestamps)?;
             let first = 2 * self.contents.timed.len() as u32;
             if first == 0 {
                 device.cmd_reset_query_pool(commands, self.timestamps, 0, 2 * MAX_DISPATCHES);
@@ -228,6 +226,24 @@ impl Batch {
             device.cmd_write_timestamp(commands, after_all_work, self.timestamps, first);
             device.cmd_dispatch(commands, x, y, z);
             device.cmd_write_timestamp(commands, after_all_work, self.timestamps, first + 1);
+        }
+        Ok(())
+    }
+
+    /// Has the device read its clock after all that is recorded. Nothing more may be, but for the batch's end.
+    pub fn set_mark(&mut self, mark: Mark) -> Result<(), Error> {
+        let (device, commands) = (&self.context.device, self.commands);
+        make_timestamps(device, &mut self.timestamps)?;
+        self.contents.mark = Some(mark);
+        // SAFETY: the batch is recording, and its pool has this query.
+        unsafe {
+            device.cmd_reset_query_pool(commands, self.timestamps, MARK_QUERY, 1);
+            device.cmd_write_timestamp(
+                commands,
+                vk::PipelineStageFlags::BOTTOM_OF_PIPE,
+                self.timestamps,
+                MARK_QUERY,
+            );
         }
         Ok(())
     }
@@ -313,21 +329,25 @@ impl Batch {
     }
 
     fn add_times(&self, times: &mut BTreeMap<u32, Duration>) -> Result<(), Error> {
-        let Context { device, limits, timestamp_bits, .. } = &*self.context;
-        if self.contents.timed.is_empty() {
-            return Ok(());
+        if let Some(mark) = &self.contents.mark {
+            mark.reach(self.read_timestamps(MARK_QUERY, 1)?[0]);
         }
-        let mut stamps = vec![0_u64; 2 * self.contents.timed.len()];
-        let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;
-        // SAFETY: each of these queries was written by the batch, which has finished.
-        unsafe { device.get_query_pool_results(self.timestamps, 0, &mut stamps, flags) }
-            .map_err(Error::from_call("vkGetQueryPoolResults"))?;
+        let stamps = self.read_timestamps(0, 2 * self.contents.timed.len())?;
         for (&tag, pair) in self.contents.timed.iter().zip(stamps.chunks_exact(2)) {
-            let ticks = pair[1].wrapping_sub(pair[0]) & (u64::MAX >> (64 - timestamp_bits));
-            let nanoseconds = ticks as f64 * f64::from(limits.timestamp_period);
-            *times.entry(tag).or_default() += Duration::from_nanos(nanoseconds as u64);
+            *times.entry(tag).or_default() += self.context.time_between(pair[0], pair[1]);
         }
         Ok(())
+    }
+
+    fn read_timestamps(&self, first: u32, count: usize) -> Result<Vec<u64>, Error> {
+        let mut stamps = vec![0; count];
+        if count > 0 {
+            let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;
+            // SAFETY: each of these queries was written by the batch, which has finished.
+            unsafe { self.context.device.get_query_pool_results(self.timestamps, first, &mut stamps, flags) }
+                .map_err(Error::from_call("vkGetQueryPoolResults"))?;
+        }
+        Ok(stamps)
     }
 }
 
@@ -360,6 +380,18 @@ pub(super) fn record_barrier(device: &ash::Device, commands: vk::CommandBuffer, 
     unsafe {
         device.cmd_pipeline_barrier(commands, stages, later_stages, Default::default(), &[barrier], &[], &[])
     };
+}
+
+fn make_timestamps(device: &ash::Device, pool: &mut vk::QueryPool) -> Result<(), Error> {
+    if *pool == vk::QueryPool::null() {
+        let info = vk::QueryPoolCreateInfo::default()
+            .query_type(vk::QueryType::TIMESTAMP)
+            .query_count(MARK_QUERY + 1);
+        // SAFETY: `info` is complete.
+        *pool = unsafe { device.create_query_pool(&info, None) }
+            .map_err(Error::from_call("vkCreateQueryPool"))?;
+    }
+    Ok(())
 }
 
 fn get_or_make<T>(slot: &mut Option<T>, make: impl FnOnce() -> Result<T, Error>) -> Result<&mut T, Error> {

@@ -116,6 +116,16 @@ impl Buffer {
         self.0.size
     }
 
+    /// Where kernels see it; 0 on a device without buffer addresses.
+    pub fn address(&self) -> u64 {
+        self.0.address
+    }
+
+    /// Where the host sees it, if it does. The memory is coherent.
+    pub fn host_address(&self) -> Option<*mut u8> {
+        self.0.allocation.mapped_ptr().map(|pointer| pointer.as_ptr().cast())
+    }
+
     /// The whole buffer, for a kernel that only reads it.
     pub fn reading(&self) -> Memory<'_> {
         Memory { buffer: self, offset: 0, extent: [0, self.size() as i64], written: false }
@@ -132,13 +142,12 @@ impl Buffer {
 
     /// Where the host sees the bytes, if the device's memory is to be used in place.
     pub(super) fn unified(&self) -> Option<*mut u8> {
-        let mapped = self.0.allocation.mapped_ptr().filter(|_| self.0.context.unified_memory_types != 0);
-        mapped.map(|pointer| pointer.as_ptr().cast())
+        self.host_address().filter(|_| self.0.context.unified_memory_types != 0)
     }
 
     /// Where the host sees the bytes of a staging or argument buffer. The memory is coherent.
     pub(super) fn mapped(&self) -> *mut u8 {
-        self.0.allocation.mapped_ptr().expect("host-visible memory is always mapped").as_ptr().cast()
+        self.host_address().expect("host-visible memory is always mapped")
     }
 }
 

@@ -81,6 +81,14 @@ impl Context {
     }
 }
 
+impl Context {
+    /// The time from one reading of the device's clock to a later one.
+    pub fn time_between(&self, first: u64, second: u64) -> std::time::Duration {
+        let ticks = second.wrapping_sub(first) & (u64::MAX >> (64 - self.timestamp_bits));
+        std::time::Duration::from_nanos((ticks as f64 * f64::from(self.limits.timestamp_period)) as u64)
+    }
+}
+
 impl Drop for Context {
     fn drop(&mut self) {
         // SAFETY: every object of the device holds the context, so none is left, and the queue waited for

@@ -12,6 +12,7 @@ mod abilities;
 mod arguments;
 mod batch;
 mod buffer;
+mod commands;
 mod context;
 mod device;
 mod error;
@@ -24,6 +25,7 @@ mod transfer;
 
 pub use abilities::{DeviceInfo, DeviceKind, devices};
 pub use buffer::{Buffer, Memory};
+pub use commands::Mark;
 pub use device::{Counters, Device, DeviceOptions, Restrictions};
 pub use error::Error;
 pub use kernel::Kernel;

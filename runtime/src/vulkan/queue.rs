@@ -100,6 +100,16 @@ impl Queue {
         Ok(batch)
     }
 
+    /// As [`record`](Queue::record), for a command that needs no room but counts towards a batch's length.
+    pub fn record_transfer<'a>(
+        &mut self,
+        accesses: impl Iterator<Item = (&'a Buffer, bool)> + Clone,
+    ) -> Result<&mut Batch, Error> {
+        let batch = self.record(accesses, |batch| batch.has_room(0, 0))?;
+        batch.contents.dispatches += 1;
+        Ok(batch)
+    }
+
     /// Sends what has been recorded to the device.
     pub fn submit(&mut self) -> Result<(), Error> {
         self.or_abandon(|queue| {
@@ -119,6 +129,17 @@ impl Queue {
     pub fn wait(&mut self) -> Result<(), Error> {
         self.submit()?;
         self.or_abandon(|queue| queue.retire_down_to(0))
+    }
+
+    /// Finishes the batch with this serial number, which has been submitted, and those before it.
+    pub fn wait_for(&mut self, serial: u64) -> Result<(), Error> {
+        let later = self.in_flight.iter().filter(|batch| batch.contents.serial > serial).count();
+        self.or_abandon(|queue| queue.retire_down_to(later))
+    }
+
+    /// Whether everything that has been submitted is known to have finished.
+    pub fn is_drained(&self) -> bool {
+        self.in_flight.is_empty()
     }
 
     fn begin(&mut self) -> Result<Batch, Error> {

@@ -115,7 +115,7 @@ impl Device {
         Ok(())
     }
 
-    fn check_range(&self, buffer: &Buffer, offset: u64, bytes: usize) -> Result<(), Error> {
+    pub(super) fn check_range(&self, buffer: &Buffer, offset: u64, bytes: usize) -> Result<(), Error> {
         self.check_owner(&buffer.0.context)?;
         let size = buffer.size();
         if offset.checked_add(bytes as u64).is_none_or(|end| end > size) {

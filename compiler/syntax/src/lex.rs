@@ -193,6 +193,11 @@ pub(crate) fn is_raw(literal: &[u8]) -> bool {
     literal.iter().take_while(|&&byte| is_word_byte(byte)).last() == Some(&b'R')
 }
 
+/// The length of the token that starts a preprocessed text, which must not be empty.
+pub fn token_length(bytes: &[u8], language: Language) -> usize {
+    scan(bytes, language).1
+}
+
 /// The kind and length of the token that `bytes`, which are not empty, start with.
 pub(crate) fn scan(bytes: &[u8], language: Language) -> (Kind, usize) {
     use Kind::*;

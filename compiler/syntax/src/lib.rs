@@ -31,6 +31,7 @@ mod token;
 mod unit;
 
 pub use index::{Entry, EntryKind, Index, Item, ItemFlags, ItemId, Namespace, NamespaceId, Origin};
+pub use lex::token_length;
 pub use literal::parse_number;
 pub use options::{Files, Language, Options};
 pub use preprocess::MissingHeader;

@@ -76,6 +76,8 @@ pub(crate) struct Request {
     /// Whether the runtime can keep arrays as f16.
     pub(crate) half_storage: bool,
     pub(crate) assumes: Assumptions,
+    /// Whether every object is under 2 GiB.
+    pub(crate) small_objects: bool,
 }
 
 /// A copy of a program's module, to which variants and their check sites are added.
@@ -171,6 +173,7 @@ impl Specializer {
             optimizer,
             pack_halves: options.half == Half::Pairs,
             zero_bits: &request.assumes.zero_bits,
+            small_objects: request.small_objects,
         };
         if let Some(nest) = kernel.nest(module).cloned() {
             let made = trace

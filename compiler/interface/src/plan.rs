@@ -60,6 +60,8 @@ pub struct NestPlan {
     pub reshapeable: bool,
     /// When set, the kernel strides along every axis, and should get at most this many workgroups in all.
     pub group_limit: Option<u32>,
+    /// Such a kernel is fastest if each invocation gets at least this many tiles.
+    pub strides: u32,
     /// For a reduction: the entry point that combines the partial results.
     ///
     /// Each workgroup writes one 8-byte word for each accumulator. This kernel runs as one workgroup

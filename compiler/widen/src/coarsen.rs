@@ -45,22 +45,27 @@ pub fn for_grid(
     for (&new, &old) in params.iter().zip(kernel.param_values()) {
         kernel.name_of(old).into_iter().for_each(|name| b.func.set_name(new, name.clone()));
     }
-    let at = [0, 1].map(|axis| {
-        let thread = b.value(Opcode::ThreadIndex, Type::I32, axis as u32, &[]);
-        b.op_imm(Opcode::Mul, thread, size[axis].into())
-    });
+    let [columns, rows, planes] = std::array::from_fn(|axis| block[axis].div_ceil(size[axis]));
+    // Some drivers fill their vectors from one row of a workgroup alone, so it gets just one.
+    let number = b.value(Opcode::ThreadIndex, Type::I32, 0, &[]);
+    let place = match rows {
+        1 => [number, b.int(Type::I32, 0)],
+        _ => [Opcode::URem, Opcode::UDiv].map(|op| b.op_imm(op, number, columns.into())),
+    };
+    let at = [0, 1].map(|axis| b.op_imm(Opcode::Mul, place[axis], size[axis].into()));
     let to = [0, 1].map(|axis| b.int(Type::I32, block[axis].into()));
     tiling.run_tile(b, Plane { depth: at[0], params: &params }, at, to, &[]);
     b.ret(&[]);
     memory::improve(&mut coarse, module, &tuning, &params, options);
     kc_opt::clean_up(&mut coarse, module, options.optimizer);
-    Ok(Coarsened { kernel: coarse, block: std::array::from_fn(|axis| block[axis].div_ceil(size[axis])) })
+    Ok(Coarsened { kernel: coarse, block: [columns * rows, 1, planes] })
 }
 
 /// The kernel as a nest's body: the thread's place along the first axes comes before its parameters.
 fn thread_body(kernel: &Function, block: [u32; 3], axes: usize) -> Function {
     let mut body =
         Function::new(kernel.name.clone(), [&vec![Type::I32; axes][..], &kernel.params].concat(), Vec::new());
+    body.restricted = kernel.restricted.iter().map(|&index| index + axes as u32).collect();
     let b = &mut Builder::define(&mut body);
     let params = Values::from(b.func.param_values());
     call(b, kernel, &params[axes..]);

@@ -50,7 +50,7 @@ impl Entrances {
 
 /// A loop of a header and one more block, which counts up by one while `counter < bound`.
 pub struct Straight<'a> {
-    func: &'a Function,
+    pub func: &'a Function,
     pub entrances: Entrances,
     body: Block,
     pub counter: Counter,
@@ -94,6 +94,12 @@ impl<'a> Straight<'a> {
     /// The instructions of one trip, without the terminators.
     pub fn insts(&self) -> impl Iterator<Item = Inst> + Clone + 'a {
         self.insts_of(self.entrances.header).iter().chain(self.insts_of(self.body)).copied()
+    }
+
+    /// The parameters of its two blocks.
+    pub fn params(&self) -> impl Iterator<Item = Value> + 'a {
+        let [header, body] = [self.entrances.header, self.body].map(|block| &self.func.blocks[block].params);
+        header.iter().chain(body).copied()
     }
 
     /// The counter's place in the loop's state.
@@ -143,6 +149,17 @@ impl<'a> Straight<'a> {
         &self,
         b: &mut Builder<'_>,
         state: &[Value],
+        visit: impl FnMut(&mut Builder<'_>, Inst, Value) -> Value,
+    ) -> Values {
+        self.trip_without(&[], b, state, visit)
+    }
+
+    /// The same, but for some instructions that have no result.
+    pub fn trip_without(
+        &self,
+        left_out: &[Inst],
+        b: &mut Builder<'_>,
+        state: &[Value],
         mut visit: impl FnMut(&mut Builder<'_>, Inst, Value) -> Value,
     ) -> Values {
         let (func, mut state) = (self.func, Values::from(state));
@@ -153,7 +170,7 @@ impl<'a> Straight<'a> {
         copier.values.extend(uses.map(|value| (value, value)));
         for block in blocks {
             copier.values.extend(func.blocks[block].params.iter().copied().zip(state));
-            for &inst in self.insts_of(block) {
+            for &inst in self.insts_of(block).iter().filter(|inst| !left_out.contains(inst)) {
                 let copy = copier.inst(b, inst);
                 if let Some((old, new)) = func.result(inst).zip(b.func.result(copy)) {
                     copier.values.insert(old, visit(b, inst, new));

@@ -13,12 +13,16 @@ pub struct Team {
     /// This thread's number among them, an `i32`.
     pub member: Value,
     pub size: u32,
+    /// Whether each has a copy of its own, which needs no atomics.
+    pub copies: bool,
 }
 
 struct Table {
     array: Value,
     ty: Type,
     private: Value,
+    /// The entries that each copy has room for.
+    capacity: u32,
     /// The entries in use, an `i32`.
     length: Value,
 }
@@ -75,16 +79,16 @@ impl Histogram {
         let mut histogram = Histogram { tables: Vec::new(), team };
         for &(index, ty) in &bins {
             let array = arguments[index + arguments.len() - body.params.len()];
-            let capacity = i64::from(budget / bins.len() as u32 / ty.bytes());
+            let capacity = budget / team.copy_count() / bins.len() as u32 / ty.bytes();
             let bytes = b.op(Opcode::ExtentEnd, &[array]);
             let entries = b.op_imm(Opcode::LShr, bytes, ty.bytes().ilog2().into());
-            let length = b.op_imm(Opcode::UMin, entries, capacity);
+            let length = b.op_imm(Opcode::UMin, entries, capacity.into());
             let length = b.resize(length, Type::I32, false);
-            let table =
-                Table { array, ty, private: allocate(b, capacity as u64 * u64::from(ty.bytes())), length };
-            team.for_each_entry(b, &table, |b, _, entry| {
+            let private = allocate(b, (capacity * team.copy_count() * ty.bytes()).max(1).into());
+            let table = Table { array, ty, private, capacity, length };
+            team.for_each_entry(b, &table, |b, _, entries| {
                 let nothing = nothing(b, ty);
-                b.store(entry, nothing);
+                entries.iter().for_each(|&entry| _ = b.store(entry, nothing));
             });
             histogram.tables.push(table);
         }
@@ -108,8 +112,10 @@ impl Histogram {
         self.redirect(b.func);
         self.meet(b);
         for table in &self.tables {
-            self.team.for_each_entry(b, table, |b, index, entry| {
-                let (sum, nothing) = (b.load(table.ty, entry), nothing(b, table.ty));
+            self.team.for_each_entry(b, table, |b, index, entries| {
+                let parts: Values = entries.iter().map(|&entry| b.load(table.ty, entry)).collect();
+                let sum = parts[1..].iter().fold(parts[0], |sum, &part| add(b, sum, part));
+                let nothing = nothing(b, table.ty);
                 let [sum_bits, no_bits] = [sum, nothing].map(|value| crate::accumulators::to_bits(b, value));
                 let changed = b.op(Opcode::Ne, &[sum_bits, no_bits]);
                 only_if(b, changed, |b| {
@@ -140,19 +146,14 @@ impl Histogram {
                     return;
                 };
                 let offset = offset_from(b, table.array, address);
-                let length = b.resize(table.length, Type::I64, false);
-                let end = b.op_imm(Opcode::Mul, length, table.ty.bytes().into());
-                let is_private = b.op(Opcode::ULt, &[offset, end]);
-                let fork = Fork::open(b, is_private);
-                let entry = b.op(Opcode::PtrAdd, &[table.private, offset]);
-                if self.team.size > 1 {
-                    b.value(Opcode::Atomic, table.ty, AtomicOp::Add as u32, &[entry, amount]);
-                } else {
-                    let before = b.load(table.ty, entry);
-                    let sum =
-                        b.op(if table.ty.is_float() { Opcode::FAdd } else { Opcode::Add }, &[before, amount]);
-                    b.store(entry, sum);
+                // The update is inside its array, so an entry that there is room for is in use.
+                let end = u64::from(table.capacity * table.ty.bytes());
+                if upper_bound(b.func, offset).is_some_and(|most| most < end) {
+                    return self.team.add_privately(b, table, offset, amount);
                 }
+                let is_private = b.op_imm(Opcode::ULt, offset, end as i64);
+                let fork = Fork::open(b, is_private);
+                self.team.add_privately(b, table, offset, amount);
                 let fork = fork.otherwise(b, &[]);
                 b.push(update);
                 fork.close(b, &[]);
@@ -162,20 +163,64 @@ impl Histogram {
 }
 
 impl Team {
-    /// Shares out a table's entries, and gives `visit` the index and address of each.
+    fn copy_count(self) -> u32 {
+        if self.copies { self.size } else { 1 }
+    }
+
+    /// Shares out a table's entries, and gives `visit` the index of each and its address in every copy.
     fn for_each_entry(
         self,
         b: &mut Builder<'_>,
         table: &Table,
-        visit: impl FnOnce(&mut Builder<'_>, Value, Value),
+        visit: impl FnOnce(&mut Builder<'_>, Value, &[Value]),
     ) {
         let step = b.int(Type::I32, self.size.into());
         repeat(b, Steps { from: self.member, to: table.length, step }, &[], |b, index, _| {
-            let entry = element(b, table.private, index, table.ty.bytes());
-            visit(b, index, entry);
+            let first = element(b, table.private, index, self.copy_count() * table.ty.bytes());
+            let copies = (0..self.copy_count()).map(|copy| b.offset(first, (copy * table.ty.bytes()).into()));
+            let entries: Values = copies.collect();
+            visit(b, index, &entries);
             Values::new()
         });
     }
+
+    /// Adds to the entry that stands for this offset in the array. An entry's copies lie side by side.
+    fn add_privately(self, b: &mut Builder<'_>, table: &Table, offset: Value, amount: Value) {
+        let offset = b.op_imm(Opcode::Mul, offset, self.copy_count().into());
+        let entry = b.op(Opcode::PtrAdd, &[table.private, offset]);
+        if !self.copies {
+            b.value(Opcode::Atomic, table.ty, AtomicOp::Add as u32, &[entry, amount]);
+            return;
+        }
+        let entry = element(b, entry, self.member, table.ty.bytes());
+        let before = b.load(table.ty, entry);
+        let sum = add(b, before, amount);
+        b.store(entry, sum);
+    }
+}
+
+fn add(b: &mut Builder<'_>, left: Value, right: Value) -> Value {
+    b.op(if b.func.ty(left).is_float() { Opcode::FAdd } else { Opcode::Add }, &[left, right])
+}
+
+/// The most that an unsigned number can be, where it is a byte or is masked, and then scaled.
+fn upper_bound(func: &Function, mut value: Value) -> Option<u64> {
+    let mut scale = 1u64;
+    let most = loop {
+        match func.operation(value)? {
+            (Opcode::Mul, &[factor, constant]) => {
+                (value, scale) = (factor, scale.checked_mul(func.as_const(constant)?)?)
+            }
+            (Opcode::ZExt, &[narrow]) if func.ty(narrow).bits() < 32 => {
+                break func.ty(narrow).truncate(u64::MAX);
+            }
+            (Opcode::ZExt | Opcode::SExt, &[word]) if func.ty(word) == Type::I32 => value = word,
+            (Opcode::And | Opcode::UMin, &[_, limit]) => break func.as_const(limit)?,
+            (Opcode::URem, &[_, divisor]) => break func.as_const(divisor)?.checked_sub(1)?,
+            _ => return None,
+        }
+    };
+    most.checked_mul(scale).filter(|&most| most <= i32::MAX as u64)
 }
 
 /// The sum of no terms. For floats that is -0, which keeps the sign of a zero that it is added to.

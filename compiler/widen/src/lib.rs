@@ -40,6 +40,9 @@ pub struct Options<'a> {
     pub pack_halves: bool,
     /// How many low bits are clear in each of the first parameters of a grid kernel, or of a nest's own.
     pub zero_bits: &'a [u8],
+    /// Whether every object is under 2 GiB, and the back end will compute offsets in 32 bits. An offset
+    /// may then be made from another that is right only in its low 32 bits.
+    pub small_objects: bool,
 }
 
 impl<'a> From<kc_opt::Options<'a>> for Options<'a> {

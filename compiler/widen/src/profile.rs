@@ -3,6 +3,7 @@
 use kc_ir::{Cfg, Dominators, Effects, Function, Inst, Loops, Opcode, Root, Roots};
 
 use crate::lanes::{Analysed, Assumes, Lanes, Packing, Shape};
+use crate::memory::Access;
 use crate::tile::Tiler;
 use crate::tuning::{TileSize, Tuning};
 
@@ -12,12 +13,15 @@ const LIBRARY_MATH_SIZE: u32 = 40;
 const TRIPS: u64 = 16;
 /// The bytes in one of the CPU's vector registers.
 const REGISTER_BYTES: u32 = 16;
+/// The bytes in a line of a cache.
+const LINE_BYTES: u64 = 64;
 
 /// The ways of walking memory that call for different tiles.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pattern {
     Stream,
     Stencil,
+    Crossing,
     Contraction,
     Looping,
 }
@@ -43,6 +47,7 @@ impl Profile {
             true if tiles && contracts(body) => Pattern::Contraction,
             true => Pattern::Looping,
             false if tiles && rereads(body, &cfg) => Pattern::Stencil,
+            false if tiles && crosses(body) => Pattern::Crossing,
             false => Pattern::Stream,
         };
         Profile { pattern, loops, size }
@@ -53,6 +58,7 @@ impl Profile {
         let mut tile = match self.pattern {
             Pattern::Stream => tuning.stream,
             Pattern::Stencil => tuning.stencil,
+            Pattern::Crossing => tuning.crossing,
             Pattern::Contraction => tuning.contraction,
             Pattern::Looping => tuning.looping,
         };
@@ -94,6 +100,19 @@ fn contracts(body: &Function) -> bool {
         })
     };
     !y.shapes.diverges() && shared_along_only(&x, &y) && shared_along_only(&y, &x)
+}
+
+/// Whether some access that jumps about along axis 0 walks in order along axis 1.
+fn crosses(body: &Function) -> bool {
+    let Some((x, y)) = along(body, 0).zip(along(body, 1)) else {
+        return false;
+    };
+    x.func.all_insts().any(|(_, inst)| {
+        let Some(ty) = Access::moved(&x.func, inst) else { return false };
+        let stride = |axis: &Analysed| axis.shapes.of(&x.func, x.func.args(inst)[0]).stride();
+        stride(&x).is_none_or(|stride| stride.unsigned_abs() > LINE_BYTES)
+            && stride(&y) == Some(ty.bytes().into())
+    })
 }
 
 /// Whether it reads one array several times.

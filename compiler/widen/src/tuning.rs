@@ -16,6 +16,8 @@ pub struct Tuning {
     pub stream: TileSize,
     /// The tile of a body that reads its neighbours' elements.
     pub stencil: TileSize,
+    /// The tile of a body that walks one array by rows and another by columns.
+    pub crossing: TileSize,
     /// The tile of a body whose loop reads one array along each axis.
     pub contraction: TileSize,
     /// The tile of any other body that has a loop.
@@ -36,19 +38,26 @@ pub struct Tuning {
     pub access_bytes: u32,
     /// Invocations in a workgroup.
     pub group_invocations: u32,
+    /// How many of them lie along axis 0, in a nest of several axes.
+    pub group_width: u32,
     /// The fewest invocations that coarsening leaves in a CUDA block.
     pub least_invocations: u32,
     /// Workgroups in a launch that strides over its iterations.
     pub group_limit: u32,
+    /// The tiles that each of its invocations should have, to repay the workgroup's reduction.
+    pub strides: u32,
     /// Bytes of a contraction's operands that a CPU thread packs, and the rows that should reuse them.
     pub panel: Option<(u32, u32)>,
     /// Bytes of histogram that a workgroup or a thread keeps to itself.
     pub histogram_bytes: u32,
+    /// Whether atomics are so slow that each invocation of a workgroup should have its own histogram.
+    pub own_histograms: bool,
 }
 
 const GPU: Tuning = Tuning {
     stream: [4, 1],
     stencil: [1, 4],
+    crossing: [1, 8],
     contraction: [8, 8],
     looping: [1, 1],
     tile_budget: 2048,
@@ -59,18 +68,22 @@ const GPU: Tuning = Tuning {
     unroll: 4,
     access_bytes: 16,
     group_invocations: 256,
+    group_width: 64,
     least_invocations: u32::MAX,
     group_limit: 1024,
+    strides: 1,
     panel: None,
     histogram_bytes: 16 << 10,
+    own_histograms: false,
 };
 
 /// Bytes and halves fill a GPU's wide accesses only if each invocation takes adjacent ones.
 const GPU_NARROW: Tuning = Tuning { stream: [16, 1], stencil: [4, 4], aligns: true, spread: false, ..GPU };
 
 const SOFTWARE_VULKAN: Tuning = Tuning {
-    stream: [8, 1],
+    stream: [16, 1],
     stencil: [4, 4],
+    crossing: [4, 4],
     contraction: [8, 8],
     looping: [4, 1],
     tile_budget: 2048,
@@ -81,15 +94,19 @@ const SOFTWARE_VULKAN: Tuning = Tuning {
     unroll: 4,
     access_bytes: 32,
     group_invocations: 64,
+    group_width: 64,
     least_invocations: 8,
     group_limit: 256,
+    strides: 8,
     panel: None,
-    histogram_bytes: 16 << 10,
+    histogram_bytes: 32 << 10,
+    own_histograms: true,
 };
 
 const CPU: Tuning = Tuning {
     stream: [16, 1],
     stencil: [16, 1],
+    crossing: [4, 16],
     contraction: [8, 4],
     looping: [8, 1],
     tile_budget: 4096,
@@ -100,10 +117,13 @@ const CPU: Tuning = Tuning {
     unroll: 4,
     access_bytes: 0,
     group_invocations: 1,
+    group_width: 1,
     least_invocations: 1,
     group_limit: 1,
+    strides: 1,
     panel: Some((128 << 10, 64)),
     histogram_bytes: 64 << 10,
+    own_histograms: true,
 };
 
 impl Tuning {
@@ -127,6 +147,7 @@ impl Tuning {
             (_, Scale::Medium) => Tuning {
                 stream: halved(full.stream),
                 stencil: halved(full.stencil),
+                crossing: halved(full.crossing),
                 contraction: halved(full.contraction),
                 ..full
             },

@@ -38,6 +38,7 @@ fn request(variant: Variant) -> Request {
         scale: variant.scale,
         half_storage: variant.half_storage,
         assumes: variant.assumes,
+        small_objects: variant.small_objects,
         ..Request::default()
     };
     match variant.form {

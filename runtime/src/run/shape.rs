@@ -23,7 +23,8 @@ pub(super) fn shape(plan: &NestPlan, counts: [u32; 3], min_width: u32, limits: &
         group_size = reshape(group_size, invocations, min_width, limits);
     }
     let mut groups: [u32; 3] = groups_of(group_size);
-    if let Some(mut left) = plan.group_limit {
+    if let Some(limit) = plan.group_limit {
+        let mut left = volume(groups).div_ceil(plan.strides.max(1).into()).min(limit.into()) as u32;
         for count in &mut groups {
             *count = left.clamp(1, *count);
             left /= *count;
@@ -52,7 +53,14 @@ mod tests {
     use super::*;
 
     fn plan() -> NestPlan {
-        NestPlan { tile: [1; 3], group_size: [32, 8, 1], reshapeable: true, group_limit: None, finish: None }
+        NestPlan {
+            tile: [1; 3],
+            group_size: [32, 8, 1],
+            reshapeable: true,
+            group_limit: None,
+            strides: 1,
+            finish: None,
+        }
     }
 
     #[test]

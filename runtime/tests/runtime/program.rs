@@ -123,6 +123,7 @@ impl Program for TestProgram {
             group_size: [64, 1, 1],
             reshapeable: true,
             group_limit: None,
+            strides: 1,
             finish: None,
         };
         let dispatch = Dispatch::Nest { plan, finish: None };

@@ -17,6 +17,14 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
         for &arg in args {
             operands.push((self.func.ty(arg), self.parts(arg)?));
         }
+        if data.op == Opcode::Select
+            && is_packed(data.ty)
+            && let Some((Opcode::FLt, &[low, high])) = self.func.operation(args[0])
+            && (args[1..] == [low, high] || args[1..] == [high, low])
+        {
+            let pairs = operands[1].1.iter().zip(&operands[2].1);
+            return Ok(pairs.map(|(&a, &b)| self.extreme(args[1] == low, a, b)).collect());
+        }
         let constant = args.get(1).and_then(|&second| self.func.as_const(second));
         if is_packed(data.ty)
             && let Some(parts) = self.packed(data.op, data.ty, &operands, constant)
@@ -83,14 +91,23 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
             Rint => to.nearest(a),
             FMin | FMax => {
                 // Cranelift's own return NaN if either operand is one.
-                let (low, high) = if op == FMin { (b, a) } else { (a, b) };
-                let second_wins = to.fcmp(FloatCC::LessThan, low, high);
-                let best = self.choose(second_wins, b, a);
+                let best = self.extreme(op == FMin, b, a);
                 let first_is_nan = self.to.ins().fcmp(FloatCC::Unordered, a, a);
                 self.choose(first_is_nan, b, best)
             }
             _ => return None,
         })
+    }
+
+    /// `a < b ? a : b`, or the same with `>`, in the form that Cranelift makes one instruction of.
+    fn extreme(&mut self, least: bool, a: clif::Value, b: clif::Value) -> clif::Value {
+        let (low, high) = if least { (a, b) } else { (b, a) };
+        let (ty, first_wins) = (self.type_of(a), self.to.ins().fcmp(FloatCC::LessThan, low, high));
+        if !ty.is_vector() {
+            return self.to.ins().select(first_wins, a, b);
+        }
+        let first_wins = self.bitcast(ty, first_wins);
+        self.to.ins().bitselect(first_wins, a, b)
     }
 
     pub(super) fn shift(&mut self, op: Opcode, value: clif::Value, count: u32) -> clif::Value {

@@ -143,6 +143,9 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
         let (data, args) = (self.func.insts[inst], self.func.args(inst));
         let (ty, from, lane) = (data.ty, self.func.ty(args[0]), data.imm as usize);
         if data.op == Opcode::Vector {
+            if let Some(parts) = self.reload_together(ty, args) {
+                return Ok(parts);
+            }
             let lanes = self.flatten(args)?;
             return Ok(self.assemble(ty, &lanes));
         }

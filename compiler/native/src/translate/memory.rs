@@ -5,13 +5,13 @@ use cranelift_codegen::ir::{
     self as clif, AtomicRmwOp, InstBuilder, MemFlagsData, StackSlotData, StackSlotKind, types,
 };
 use kc_ir::{AtomicOp, GlobalId, Inst, Opcode, Scalar, Slot, Type, Value};
-use smallvec::smallvec;
+use smallvec::{SmallVec, smallvec};
 
 use super::lanes::{is_packed, part_type, part_types, scalar_type};
 use super::{Parts, Translator};
 use crate::unit::{Result, unsupported};
 
-const ACCESS: MemFlagsData = MemFlagsData::new().with_notrap();
+pub(super) const ACCESS: MemFlagsData = MemFlagsData::new().with_notrap();
 /// The stack's own alignment, which is the most that Cranelift gives a slot.
 const STACK_ALIGN: u32 = 16;
 /// Larger slots would overflow a thread's stack.
@@ -58,14 +58,19 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
         Ok(self.to.ins().symbol_value(types::I64, symbol))
     }
 
-    /// An address as a register and a displacement.
-    fn address(&mut self, pointer: Value) -> Result<(clif::Value, i32)> {
+    /// An address as a base and a displacement.
+    pub(super) fn split_address(&self, pointer: Value) -> (Value, i32) {
         if let Some((Opcode::PtrAdd, &[base, offset])) = self.func.operation(pointer)
-            && let Some(offset) = self.func.as_signed(offset).filter(|offset| offset.unsigned_abs() < 1 << 30)
+            && let Some(offset) = self.func.as_signed(offset).filter(|offset| offset.unsigned_abs() < 1 << 29)
         {
-            return Ok((self.scalar(base)?, offset as i32));
+            return (base, offset as i32);
         }
-        Ok((self.scalar(pointer)?, 0))
+        (pointer, 0)
+    }
+
+    fn address(&mut self, pointer: Value) -> Result<(clif::Value, i32)> {
+        let (base, offset) = self.split_address(pointer);
+        Ok((self.scalar(base)?, offset))
     }
 
     pub(super) fn memory(&mut self, inst: Inst) -> Result<Parts> {
@@ -105,6 +110,12 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
     }
 
     fn load(&mut self, ty: Type, flags: MemFlagsData, base: clif::Value, offset: i32) -> Parts {
+        if ty.bits() == 8 && flags == ACCESS {
+            let offsets: SmallVec<[i32; 16]> = (offset..).take(ty.lanes.into()).collect();
+            if let Some(parts) = self.pick(ty, base, &offsets) {
+                return parts;
+            }
+        }
         let step = part_type(ty).lane_count() * ty.lane().bytes();
         let part = |(index, part): (usize, clif::Type)| {
             let offset = offset + index as i32 * step as i32;
@@ -120,7 +131,9 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
                 _ => self.to.ins().load(part, flags, base, offset),
             }
         };
-        part_types(ty).enumerate().map(part).collect()
+        let parts: Parts = part_types(ty).enumerate().map(part).collect();
+        self.zero_extended.extend(parts.iter().copied().filter(|_| is_packed(ty) && ty.bits() < 32));
+        parts
     }
 
     fn store(&mut self, ty: Type, parts: &[clif::Value], base: clif::Value, offset: i32) {

@@ -5,13 +5,14 @@ mod calls;
 mod lanes;
 mod memory;
 mod packed;
+mod picking;
 mod variadic;
 
 use cranelift_codegen::ir::{self as clif, BlockArg, InstBuilder, TrapCode, types};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Switch};
 use kc_diagnostics::Span;
 use kc_ir::{Block, Cfg, Dominators, Edge, Function, Inst, Loops, Module, Opcode, Rule};
-use kc_ir::{SecondaryMap, Slot, Value, ValueDef};
+use kc_ir::{Effects, EntitySet, SecondaryMap, Slot, Value, ValueDef};
 use smallvec::{SmallVec, smallvec};
 
 pub(crate) use self::lanes::part_types;
@@ -30,6 +31,10 @@ struct Translator<'a, M> {
     values: SecondaryMap<Value, Parts>,
     blocks: SecondaryMap<Block, Option<clif::Block>>,
     slots: SecondaryMap<Slot, Option<clif::StackSlot>>,
+    /// The latest loads of this block, if nothing has been written since.
+    unwritten_since: Vec<Value>,
+    /// The registers whose narrow lanes have no high bits set.
+    zero_extended: EntitySet<clif::Value>,
     /// The source of the instruction at hand.
     span: Span,
 }
@@ -51,6 +56,8 @@ pub(crate) fn translate<M: cranelift_module::Module>(
         values: SecondaryMap::with_capacity(func.value_count()),
         blocks: SecondaryMap::new(),
         slots: SecondaryMap::new(),
+        unwritten_since: Vec::new(),
+        zero_extended: EntitySet::new(),
         span: func.span,
     };
     translator.body()?;
@@ -81,6 +88,13 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
                 let parts = self.inst(inst)?;
                 if let Some(result) = func.result(inst) {
                     self.values[result] = parts;
+                }
+                match func.insts[inst] {
+                    data if data.effects().intersects(Effects::WRITES | Effects::TERMINATOR) => {
+                        self.unwritten_since.clear()
+                    }
+                    data if data.op == Opcode::Load => self.unwritten_since.extend(func.result(inst)),
+                    _ => {}
                 }
             }
         }

@@ -51,7 +51,7 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
     }
 
     fn fill_high_bits(&mut self, ty: Type, part: clif::Value, signed: bool) -> clif::Value {
-        if !matches!(ty.scalar, Scalar::I8 | Scalar::I16) {
+        if !matches!(ty.scalar, Scalar::I8 | Scalar::I16) || !signed && self.zero_extended.contains(part) {
             return part;
         }
         if signed {
@@ -117,6 +117,10 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
             }
             (FToU, 32, 32) => {
                 words.extend(parts.iter().map(|&part| self.to.ins().fcvt_to_uint_sat(types::I32X4, part)))
+            }
+            // Out of range, any value will do.
+            (FToS | FToU, 32, ..=32) if self.unit.is_x86_64() => {
+                words.extend(parts.iter().map(|&part| self.to.ins().x86_cvtt2dq(types::I32X4, part)));
             }
             (FToS | FToU, 32, ..=32) => {
                 words.extend(parts.iter().map(|&part| self.to.ins().fcvt_to_sint_sat(types::I32X4, part)));

@@ -66,9 +66,14 @@ pub fn for_cpu(
             b.load(Type::I32, address)
         })
     });
-    let team = Team { member: b.int(Type::I32, 0), size: 1 };
+    let team = Team { member: b.int(Type::I32, 0), size: 1, copies: true };
     let table = |b: &mut Builder<'_>, size| b.func.add_slot(SlotData { size, align: 16, name: None });
     let histogram = Histogram::open(b, body, &arguments.values, tuning.histogram_bytes, team, table);
+
+    if histogram.is_used() && nest.axes == 1 {
+        // Each box clears and merges its tables.
+        tile[0] = tuning.histogram_bytes;
+    }
 
     let state = tiling.initial_state(b, &accumulators);
     let panel = packing.map(|(bytes, _)| panel::allocate(b, bytes));

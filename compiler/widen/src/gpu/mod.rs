@@ -12,7 +12,7 @@ use kc_ir::{Builder, Edge, FuncId, Function, FunctionKind, Module, Name, Nest, O
 
 use crate::accumulators::{Accumulators, WORD_BYTES};
 use crate::flow::{Steps, Values, divert_checks, element, only_if, repeat};
-use crate::histogram::{Histogram, Team};
+use crate::histogram::{self, Histogram, Team};
 use crate::profile::{Pattern, Profile};
 use crate::tile::Tiler;
 use crate::tuning::Tuning;
@@ -48,7 +48,13 @@ pub fn for_gpu<'a>(
     let widening = options.into();
     let (tuning, options) = (Tuning::new(target.class, scale, widening, body), widening.optimizer);
     let accumulators = Accumulators::new(module, nest);
-    let volume = 1 << tuning.group_invocations.min(target.limits.group_invocations).ilog2();
+    let copies = tuning.own_histograms && tuning.histogram_bytes > 0 && !histogram::bins(body).is_empty();
+    let volume = if copies {
+        target.subgroup_size.unwrap_or(tuning.least_invocations)
+    } else {
+        tuning.group_invocations
+    };
+    let volume = 1 << volume.min(target.limits.group_invocations).ilog2();
     let group = Group { accumulators: &accumulators, volume, subgroup_size: target.subgroup_size };
     let tiler = Tiler {
         body,
@@ -59,7 +65,7 @@ pub fn for_gpu<'a>(
         step: 1,
     };
     let profile = Profile::new(&tiler);
-    let group_size = group_size(nest, &profile, volume);
+    let group_size = group_size(nest, &profile, &tuning, volume);
     let tiler = Tiler { step: if tuning.spread { group_size[0] } else { 1 }, ..tiler };
     let staged = stage::tiling(module, &tiler, &profile, group_size, target.limits.shared_bytes);
     let is_staged = staged.is_some();
@@ -72,8 +78,9 @@ pub fn for_gpu<'a>(
     let (hidden, params) = all.split_at(all.len() - nest.parameters.len());
     let counts = [hidden[0], hidden[1], hidden[2]];
     let grid = Grid { tiling: &tiling, axes: nest.axes.into(), spread: tuning.spread, counts, params };
-    let team = Team { member: flat_index(b, Opcode::ThreadIndex, Opcode::GroupSize), size: volume };
-    let budget = tuning.histogram_bytes.min(target.limits.shared_bytes / 2);
+    let team = Team { member: flat_index(b, Opcode::ThreadIndex, Opcode::GroupSize), size: volume, copies };
+    let budget =
+        tuning.histogram_bytes.min(target.limits.shared_bytes / if nest.combine.is_some() { 2 } else { 1 });
     let histogram =
         Histogram::open(b, body, params, budget, team, |b, bytes| group::shared(b, module, bytes));
     let strides = nest.combine.is_some() || histogram.is_used();
@@ -108,6 +115,7 @@ pub fn for_gpu<'a>(
         group_size,
         reshapeable: !tuning.spread || tiling.size()[0] == 1,
         group_limit: strides.then_some(group_limit),
+        strides: if profile.loops { 1 } else { tuning.strides * (tuning.group_invocations / volume).max(1) },
         finish: finish.map(|id| module.functions[id].name.to_string()),
     };
     GpuKernels { main, finish, plan }
@@ -119,7 +127,10 @@ fn declare_main(module: &Module, nest: &Nest, body: &Function) -> Function {
     let partials = nest.combine.map(|_| (Type::PTR, Some("partials".into())));
     let own = body.param_values()[body.params.len() - nest.parameters.len()..].iter();
     let own = own.map(|&param| (body.ty(param), body.name_of(param).cloned()));
-    declare_kernel(module, body, "kernel", counts.into_iter().chain(partials).chain(own))
+    let mut main = declare_kernel(module, body, "kernel", counts.into_iter().chain(partials).chain(own));
+    let (before, after) = (body.params.len() as u32, main.params.len() as u32);
+    main.restricted = body.restricted.iter().map(|&index| index + after - before).collect();
+    main
 }
 
 fn declare_kernel(
@@ -137,11 +148,13 @@ fn declare_kernel(
     func
 }
 
-fn group_size(nest: &Nest, profile: &Profile, volume: u32) -> [u32; 3] {
+fn group_size(nest: &Nest, profile: &Profile, tuning: &Tuning, volume: u32) -> [u32; 3] {
     let width = match profile.pattern {
         _ if nest.axes == 1 => volume,
         Pattern::Contraction => 1 << volume.ilog2().div_ceil(2),
-        Pattern::Stream | Pattern::Stencil | Pattern::Looping => volume.min(64),
+        Pattern::Stream | Pattern::Stencil | Pattern::Crossing | Pattern::Looping => {
+            volume.min(tuning.group_width)
+        }
     };
     [width, volume / width, 1]
 }

@@ -15,7 +15,9 @@ impl Expander<'_> {
             Opcode::Store => self.source.ty(args[1]),
             _ => return self.each_lane(inst),
         };
-        if !self.packs(moved) || self.form(args[0]) != Form::First(moved.bytes().into()) {
+        let is_wanted_apart =
+            self.source.result(inst).is_some_and(|result| self.form(result) == Form::Copies);
+        if !self.packs(moved) || is_wanted_apart || self.form(args[0]) != Form::First(moved.bytes().into()) {
             return self.each_lane(inst);
         }
         let Some(mask) = self.mask else {

@@ -61,6 +61,16 @@ pub fn expand(source: &Function, shapes: &Shapes, guards: &Guards, lanes: Lanes)
         expander.mask = guards[block].map(|any| source.args(any)[0]);
         source.blocks[block].insts.iter().for_each(|&inst| expander.inst(inst));
     }
+    let held: Vec<_> = source
+        .restricted
+        .iter()
+        .map(|&index| expander.values[source.param_values()[index as usize]][0])
+        .collect();
+    wide.restricted = (0..)
+        .zip(wide.param_values())
+        .filter(|(_, param)| held.contains(param))
+        .map(|(index, _)| index)
+        .collect();
     wide.params = crate::flow::types_of(&wide, wide.param_values());
     wide
 }

@@ -6,6 +6,8 @@
 //!
 //! Equal addresses then get equal code, the outer parts can be hoisted, and neighbours differ only in
 //! the constant. Terms that an innermost loop's counter scales become one running offset.
+//!
+//! Where offsets may wrap in 32 bits, an index such as `i * n + j + 1` is taken apart in the same way.
 
 use kc_ir::{
     Block, Builder, Cfg, Dominators, Flags, Function, Inst, Loop, Loops, Opcode, SecondaryMap, Type, Value,
@@ -19,10 +21,12 @@ use crate::counted::{Counter, Entrances};
 /// A sum with more terms, or a product with more factors, is left as it is.
 const MAX_TERMS: usize = 12;
 const MAX_FACTORS: usize = 4;
+/// A larger constant stays inside its 32-bit index.
+const MAX_DISPLACEMENT: u32 = 1 << 24;
 
 type Factors = SmallVec<[Value; MAX_FACTORS]>;
 
-/// A sum of products of `i64` values, each with its coefficient, sorted. It wraps as they do.
+/// A sum of products of integers, each with its coefficient, sorted. It wraps as they do.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 struct Polynomial(SmallVec<[(Factors, i64); 3]>);
 
@@ -65,6 +69,8 @@ type Sum = (Option<Value>, Polynomial);
 struct Rewriter<'a> {
     cfg: &'a Cfg,
     loops: &'a Loops,
+    /// Whether an offset need be right only in its low 32 bits.
+    wraps: bool,
     sums: FxHashMap<Value, Sum>,
     /// How many loops surround the definition of each value.
     depths: SecondaryMap<Value, u32>,
@@ -75,12 +81,12 @@ struct Rewriter<'a> {
 }
 
 /// Rewrites the address of each load and store.
-pub fn canonicalize(func: &mut Function) {
+pub fn canonicalize(func: &mut Function, wraps: bool) {
     let cfg = Cfg::new(&*func);
     let loops = Loops::new(&cfg, &Dominators::new(&cfg));
     let (sums, offsets, made) = Default::default();
     let mut rewriter =
-        Rewriter { cfg: &cfg, loops: &loops, sums, depths: SecondaryMap::new(), offsets, made };
+        Rewriter { cfg: &cfg, loops: &loops, wraps, sums, depths: SecondaryMap::new(), offsets, made };
     for &block in cfg.order() {
         rewriter.block(func, block);
     }
@@ -120,7 +126,7 @@ impl Rewriter<'_> {
 
     fn expand(&self, func: &Function, inst: Inst) -> Option<Sum> {
         let (data, &[left, right]) = (func.insts[inst], func.args(inst)) else { return None };
-        if data.ty != Type::I64 && data.op != Opcode::PtrAdd {
+        if data.ty != Type::I64 && data.op != Opcode::PtrAdd && !(self.wraps && data.ty == Type::I32) {
             return None;
         }
         let ((object, first), (_, second)) = (self.sum(func, left), self.sum(func, right));
@@ -128,7 +134,9 @@ impl Rewriter<'_> {
             Opcode::Add | Opcode::PtrAdd => first.plus(second, 1),
             Opcode::Sub => first.plus(second, -1),
             Opcode::Mul => first.times(&second),
-            Opcode::Shl => first.times(&Polynomial::constant(1 << (func.as_const(right)? % 64))),
+            Opcode::Shl => {
+                first.times(&Polynomial::constant(1 << (func.as_const(right)? % u64::from(data.ty.bits()))))
+            }
             _ => None,
         };
         Some((object, polynomial?))
@@ -136,10 +144,18 @@ impl Rewriter<'_> {
 
     fn access(&mut self, b: &mut Builder<'_>, inst: Inst, depth: u32) {
         let (Some(mut address), mut terms) = self.sum(b.func, b.func.args(inst)[0]) else { return };
+        let is_fixed = match b.func.def(address) {
+            ValueDef::Param(block) => block == b.func.entry(),
+            def => matches!(def, ValueDef::Global(_) | ValueDef::Slot(_)),
+        };
+        if self.wraps && is_fixed {
+            terms = self.open_indices(b, &terms).unwrap_or(terms);
+        }
         let constant =
             if terms.0.first().is_some_and(|term| term.0.is_empty()) { terms.0.remove(0).1 } else { 0 };
         // The footprint is reckoned on the host, which has made sure that its counters do not wrap.
-        if b.func.insts[inst].flags.contains(Flags::IN_FOOTPRINT)
+        if !self.wraps
+            && b.func.insts[inst].flags.contains(Flags::IN_FOOTPRINT)
             && let Some(id) = self.loops.innermost(b.block).filter(|&id| self.loops[id].children.is_empty())
         {
             self.reduce_strength(b.func, id, &mut terms);
@@ -156,6 +172,52 @@ impl Rewriter<'_> {
         b.func.args_mut(inst)[0] = b.offset(address, constant);
     }
 
+    /// Puts a sum in place of each factor that is the extension of one.
+    fn open_indices(&mut self, b: &mut Builder<'_>, offset: &Polynomial) -> Option<Polynomial> {
+        offset.0.iter().try_fold(Polynomial::default(), |sum, (factors, coefficient)| {
+            let mut factors = factors.iter().map(|&factor| self.open_index(b, factor));
+            let term =
+                factors.try_fold(Polynomial::constant(*coefficient), |term, factor| term.times(&factor))?;
+            sum.plus(term, 1)
+        })
+    }
+
+    /// Each term stays a 32-bit product. A back end may rely on the factors of two that it sees outside
+    /// an extension, and those inside may have been lost by wrapping.
+    fn open_index(&mut self, b: &mut Builder<'_>, factor: Value) -> Polynomial {
+        let whole = Polynomial(smallvec![(smallvec![factor], 1)]);
+        let Some((Opcode::SExt | Opcode::ZExt, &[word])) = b.func.operation(factor) else { return whole };
+        let (_, Polynomial(terms)) = self.sum(b.func, word);
+        let is_far = |(factors, constant): &(Factors, i64)| {
+            factors.is_empty() && (*constant as i32).unsigned_abs() > MAX_DISPLACEMENT
+        };
+        if b.func.ty(word) != Type::I32 || terms.iter().any(is_far) {
+            return whole;
+        }
+        let mut opened = Polynomial::default();
+        for (factors, coefficient) in terms {
+            let coefficient = i64::from(coefficient as i32);
+            let Some(depth) = factors.iter().map(|&factor| self.depths[factor]).max() else {
+                opened.add_term(factors, coefficient);
+                continue;
+            };
+            let term = self.product(b, Type::I32, factors, coefficient);
+            let key = (Opcode::SExt, term, term);
+            let long = *self.made.entry(key).or_insert_with(|| b.resize(term, Type::I64, true));
+            self.depths[long] = depth;
+            opened.add_term(smallvec![long], 1);
+        }
+        opened
+    }
+
+    fn product(&mut self, b: &mut Builder<'_>, ty: Type, mut factors: Factors, coefficient: i64) -> Value {
+        factors.sort_by_key(|&factor| self.depths[factor]);
+        if coefficient != 1 || factors.is_empty() {
+            factors.insert(factors.len().min(1), b.int(ty, coefficient));
+        }
+        factors[1..].iter().fold(factors[0], |product, &factor| self.op(b, Opcode::Mul, product, factor))
+    }
+
     fn op(&mut self, b: &mut Builder<'_>, op: Opcode, left: Value, right: Value) -> Value {
         *self.made.entry((op, left, right)).or_insert_with(|| b.op(op, &[left, right]))
     }
@@ -170,13 +232,8 @@ impl Rewriter<'_> {
         };
         terms.sort_by_key(|term| (term.0.iter().all(is_argument), std::cmp::Reverse(term.0.len())));
         let mut sum = None;
-        for (mut factors, coefficient) in terms {
-            factors.sort_by_key(|&factor| self.depths[factor]);
-            if coefficient != 1 || factors.is_empty() {
-                factors.insert(factors.len().min(1), b.int(Type::I64, coefficient));
-            }
-            let term =
-                factors.into_iter().reduce(|product, factor| self.op(b, Opcode::Mul, product, factor))?;
+        for (factors, coefficient) in terms {
+            let term = self.product(b, Type::I64, factors, coefficient);
             sum = Some(sum.map_or(term, |sum| self.op(b, Opcode::Add, sum, term)));
         }
         sum

@@ -16,7 +16,7 @@ pub fn assume_aligned(
     width: u32,
     options: kc_opt::Options<'_>,
 ) -> Option<Function> {
-    addresses::canonicalize(tile);
+    addresses::canonicalize(tile, false);
     kc_opt::clean_up(tile, module, options);
     let mut test = Function::new(tile.name.clone(), tile.params.clone(), vec![Type::BOOL]);
     let b = &mut Builder::define(&mut test);

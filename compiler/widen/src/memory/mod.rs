@@ -2,6 +2,7 @@
 
 mod addresses;
 mod align;
+mod ends;
 mod merge;
 mod residues;
 mod unroll;
@@ -11,20 +12,21 @@ use kc_ir::{Function, Module, Value};
 use crate::Options;
 use crate::tuning::Tuning;
 pub use align::assume_aligned;
+pub use merge::Access;
 
 /// Runs the passes that `tuning` asks for. The caller cleans up after them.
 ///
 /// `own` are the parameters that [`Options::zero_bits`] speaks of.
 pub fn improve(func: &mut Function, module: &Module, tuning: &Tuning, own: &[Value], options: Options<'_>) {
     let zero_bits: Vec<_> = own.iter().copied().zip(options.zero_bits.iter().copied()).collect();
-    let options = options.optimizer;
+    let (wraps, options) = (options.small_objects, options.optimizer);
     if options.level == 0 {
         return;
     }
     kc_opt::clean_up(func, module, options);
-    addresses::canonicalize(func);
-    if unroll::straight_loops(func, tuning.unroll) {
-        addresses::canonicalize(func);
+    addresses::canonicalize(func, wraps);
+    if unroll::straight_loops(func, tuning) {
+        addresses::canonicalize(func, wraps);
     }
     if tuning.access_bytes > 0 {
         kc_opt::clean_up(func, module, options);

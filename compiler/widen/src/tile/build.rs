@@ -34,7 +34,7 @@ enum Reach {
 impl Tiler<'_> {
     /// Makes the largest tile that pays, and those that it falls back on.
     pub fn tiling(&self, module: &Module, profile: &Profile) -> Tiling {
-        self.chain(module, profile, profile.tile(self.tuning))
+        self.chain(module, profile, profile.tile(self.tuning), Reach::Clamping)
             .unwrap_or_else(|_| self.of(vec![self.single()]))
     }
 
@@ -55,7 +55,8 @@ impl Tiler<'_> {
             }
         }
         if self.body.all_insts().all(|(_, inst)| self.body.insts[inst].op != Opcode::Barrier) {
-            return self.chain(module, profile, size);
+            let is_exact = block[0].is_multiple_of(size[0]) && block[1].is_multiple_of(size[1]);
+            return self.chain(module, profile, size, if is_exact { Reach::Whole } else { Reach::Clamping });
         }
         // Every invocation must meet the same barriers, so there can be no second tile.
         match size[0].min(1 << block[0].trailing_zeros()) {
@@ -84,11 +85,13 @@ impl Tiler<'_> {
         Tile { size: [1, 1], clamps: false, body: self.body.clone(), preconditions: Vec::new() }
     }
 
+    /// `last_resort` is the reach of a tile that can take all that the kernel may meet.
     fn chain(
         &self,
         module: &Module,
         profile: &Profile,
         [width, height]: TileSize,
+        last_resort: Reach,
     ) -> Result<Tiling, Obstacle> {
         let on_cpu = self.tuning.packing == Packing::All;
         // An invocation that ran a tile's loops one after another would hold up the whole launch.
@@ -98,7 +101,7 @@ impl Tiler<'_> {
                 return Err(Obstacle::NoGain);
             }
             let interior = self.tile(module, size, Reach::Interior)?;
-            let last = if lockstep { self.tile(module, size, Reach::Clamping)? } else { self.single() };
+            let last = if lockstep { self.tile(module, size, last_resort)? } else { self.single() };
             let aligned =
                 (self.tuning.aligns && !profile.loops).then(|| self.aligned(module, &interior)).flatten();
             Ok(aligned.into_iter().chain([interior, last]).collect::<Vec<_>>())
@@ -151,8 +154,7 @@ impl Tiler<'_> {
             let lanes = Lanes { count: size[axis] as u8, packing, assumes };
             let analysed = Analysed::new(&tile.body, &params, lanes)?;
             // Without vectors, masks only add to each lane's work, which just a last resort can afford.
-            let is_last_resort = reach != Reach::Interior && size[1] == 1;
-            if analysed.shapes.diverges() && packing == Packing::None && !is_last_resort {
+            if analysed.shapes.diverges() && packing == Packing::None && reach == Reach::Interior {
                 return Err(Obstacle::NoGain);
             }
             let Wide { body, precondition } = analysed.widen()?;

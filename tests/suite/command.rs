@@ -132,7 +132,7 @@ fn explains_bad_arguments(here: &Folder) {
     data::save_raw(&here.path("complex.npy"), "<c8", Order::C, &[1, 1], &[0; 8]);
     for (words, message) in [
         ("scale.c by=1", "E0903.*no value for `h`, `w`, `a`"),
-        ("scale.c bi=1", "E0902.*did you mean `by`"),
+        ("scale.c By=1", "E0902.*did you mean `by`"),
         ("scale.c by=1 by=2", "given twice"),
         ("scale.c by=x", "E0904.*not a number"),
         ("scale.c by=1 a=3", "it is an array"),

@@ -11,7 +11,9 @@ fn runs_a_kernel_from_its_two_files() {
     let files =
         kc::build::spirv("../saxpy.cu", &kc::Options { descriptors: true, ..Default::default() }).unwrap();
     let run = |count| {
-        let output = Command::new(env!("CARGO_BIN_EXE_kc-wgpu")).args(&files).arg(count).output().unwrap();
+        let mut host = Command::new(env!("CARGO_BIN_EXE_kc-wgpu"));
+        // Without this, Mesa complains as wgpu looks for a display.
+        let output = host.env("XDG_RUNTIME_DIR", folder.path()).args(&files).arg(count).output().unwrap();
         String::from_utf8([output.stdout, output.stderr].concat()).unwrap()
     };
     assert_eq!(run("4"), "[12.0, 14.0, 16.0, 18.0, 10.0]\n");

@@ -11,10 +11,13 @@ use codespan_reporting::term::termcolor::Buffer;
 use codespan_reporting::term::{self, Chars, Config};
 use serde_json::{Value, json};
 
-use crate::{Diagnostic, Label, Severity, SourceMap};
+use crate::{Diagnostic, Label, Severity, SourceFile, SourceMap};
 
 /// How many expansions a diagnostic shows, counted from the innermost.
 const SHOWN_EXPANSIONS: usize = 4;
+
+/// A longer line was written by a program, and would bury the message.
+const LONGEST_SHOWN_LINE: usize = 1000;
 
 /// The forms of a diagnostic.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,6 +67,16 @@ fn labels(sources: &SourceMap, diagnostic: &Diagnostic) -> Vec<(bool, Label)> {
 }
 
 fn human(sources: &SourceMap, diagnostic: &Diagnostic, color: bool) -> String {
+    let is_readable = |(_, label): &(bool, Label)| {
+        let lines = |(file, range): (&SourceFile, Range<usize>)| {
+            [range.start, range.end].map(|byte| file.line_range(file.line_index(byte)).len())
+        };
+        sources.resolve(label.span).map(lines).into_iter().flatten().all(|len| len <= LONGEST_SHOWN_LINE)
+    };
+    if !labels(sources, diagnostic).iter().all(is_readable) {
+        let notes = diagnostic.notes.iter().map(|note| format!("  = {note}\n"));
+        return notes.fold(short(sources, diagnostic), |text, note| text + &note);
+    }
     let severity = match diagnostic.severity {
         Severity::Note => codespan::Severity::Note,
         Severity::Warning => codespan::Severity::Warning,

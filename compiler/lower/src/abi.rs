@@ -4,7 +4,7 @@
 //! passed first. A kernel has no caller's memory to point into, so its structs are spread into their scalars.
 
 use kc_ir::Type;
-use kc_sema::{FloatKind, Length, Repr, Signature, TypeId, Types};
+use kc_sema::{BitRange, FloatKind, Length, Repr, Signature, TypeId, Types};
 use kc_syntax::Interner;
 
 /// The most bytes that a kernel takes in one parameter.
@@ -30,6 +30,12 @@ pub(crate) fn stored_type(repr: Repr) -> Type {
 
 pub(crate) fn is_signed(repr: Repr) -> bool {
     matches!(repr, Repr::Int(kind) if kind.is_signed())
+}
+
+/// Where the units that hold a bit-field start.
+pub(crate) fn unit_offsets(unit: Type, bits: BitRange) -> impl DoubleEndedIterator<Item = u64> {
+    let size = u64::from(unit.bytes());
+    (0..bits.bytes().div_ceil(size)).map(move |index| index * size)
 }
 
 /// Whether calls differ from the platform's, so that the function must not be linked with another compiler's code.
@@ -75,11 +81,19 @@ pub(crate) fn leaves(types: &Types, names: &Interner, ty: TypeId) -> Vec<Leaf> {
                 } else {
                     &record.fields
                 };
-                pending.extend(fields.iter().rev().map(|field| Leaf {
-                    path: field.name.map_or(path.clone(), |name| format!("{path}.{}", names.text(name))),
-                    ty: field.bits.map_or(field.ty, |(unit, _)| unit.ty()),
-                    offset: offset + field.offset,
-                }));
+                for field in fields.iter().rev() {
+                    let path = field.name.map_or(path.clone(), |name| format!("{path}.{}", names.text(name)));
+                    let offset = offset + field.offset;
+                    let Some((unit, bits)) = field.bits else {
+                        pending.push(Leaf { path, ty: field.ty, offset });
+                        continue;
+                    };
+                    pending.extend(unit_offsets(value_type(Repr::Int(unit)), bits).rev().map(|byte| Leaf {
+                        path: if byte == 0 { path.clone() } else { format!("{path}[{byte}]") },
+                        ty: unit.ty(),
+                        offset: offset + byte,
+                    }));
+                }
             }
             // Bit-fields share their unit.
             _ if leaves.last().is_some_and(|last| (last.offset, last.ty) == (offset, ty)) => {}

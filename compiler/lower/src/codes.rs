@@ -11,7 +11,7 @@ kc_diagnostics::codes! {
          tables take, and not to one that the host chose.";
     DEVICE_FORMAT = "E0402", "a kernel's `printf` needs literal strings",
         "A kernel sends only numbers to the host, which formats them. The format, and the argument of each `%s`, \
-         must therefore be string literals.";
+         must therefore be string literals. An argument may also choose between two, as in `c ? \"yes\" : \"no\"`.";
     PARAMETER_TOO_LARGE = "E0403", "a kernel's parameter is too large",
         "As in CUDA, a kernel can take 4,096 bytes by value. Pass a pointer instead.";
 }

@@ -91,6 +91,11 @@ impl Checker<'_> {
         if to.is_error() {
             return self.error_expr(span);
         }
+        if from == TypeId::HALF
+            && let Some(&unrounded) = self.precisions.unrounded.get(&value)
+        {
+            return self.convert(unrounded, to);
+        }
         let (source, target) = (self.types().repr(from), self.types().repr(to));
         match (kind, self.folded(value).and_then(|number| fold::convert(number, source, target))) {
             (_, Some(number)) => self.number(number, to, span),

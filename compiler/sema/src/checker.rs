@@ -14,6 +14,7 @@ use crate::decl::enumeration::Enumeration;
 use crate::decl::function::Functions;
 use crate::decl::record::Class;
 use crate::decl::variable::Variables;
+use crate::expr::precision::Precisions;
 use crate::report::Reports;
 use crate::scope::{ScopeId, ScopeKind, Scopes};
 use crate::stmt::Frame;
@@ -31,10 +32,13 @@ pub(crate) struct Checker<'a> {
     pub functions: Functions,
     pub variables: Variables,
     pub templates: Templates,
+    pub precisions: Precisions,
     /// How many calls and stores have been built: an operand that leaves it alone has no side effect.
     pub effects: u64,
     /// How many statements constant evaluation has run.
     pub steps: u64,
+    /// The same, for values that did not have to be constants.
+    pub optional_steps: u64,
     /// How many instantiations are under way.
     depth: u32,
 }
@@ -95,8 +99,10 @@ impl<'a> Checker<'a> {
             functions: Functions::default(),
             variables: Variables::default(),
             templates: Templates::default(),
+            precisions: Precisions::default(),
             effects: 0,
             steps: 0,
+            optional_steps: 0,
             depth: 0,
         }
     }

@@ -60,7 +60,7 @@ impl RecordLayout {
 }
 
 /// The narrowest unit that holds `width` bits from `first_bit` on, inside a record of `size` bytes.
-/// An aligned unit is preferred; a packed record may have none, or none at all.
+/// An aligned unit is preferred. In a packed record the bits may have to run on from a byte into the next.
 pub(crate) fn unit_for(first_bit: u64, width: u32, size: u64) -> Option<BitPlacement> {
     let fit = |unit: IntKind, offset: u64| {
         let shift = first_bit.checked_sub(offset * 8)?;
@@ -70,7 +70,6 @@ pub(crate) fn unit_for(first_bit: u64, width: u32, size: u64) -> Option<BitPlace
     };
     let bytes = |unit: IntKind| u64::from(unit.bits() / 8);
     let aligned = UNITS.iter().find_map(|&unit| fit(unit, first_bit / 8 / bytes(unit) * bytes(unit)));
-    aligned.or_else(|| {
-        UNITS.iter().find_map(|&unit| fit(unit, (first_bit / 8).min(size.checked_sub(bytes(unit))?)))
-    })
+    let bits = BitRange { shift: (first_bit % 8) as u8, width: width as u8 };
+    aligned.or((bits.shift + bits.width <= 64).then_some((first_bit / 8, IntKind::UnsignedChar, bits)))
 }

@@ -22,6 +22,7 @@ mod show;
 mod stmt;
 pub mod tree;
 mod types;
+mod unknown;
 mod unsupported;
 
 use kc_diagnostics::Diagnostic;
@@ -45,6 +46,6 @@ pub struct Options<'a> {
 pub fn check(unit: &mut Unit, options: &Options, diagnostics: &mut Vec<Diagnostic>) -> Program {
     let mut checker = checker::Checker::new(unit);
     checker.check_unit(options);
-    diagnostics.extend(checker.reports.finish());
+    diagnostics.extend(checker.reports.finish(&checker.unit.sources));
     checker.program
 }

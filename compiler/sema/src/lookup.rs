@@ -1,6 +1,6 @@
 //! Finds what a name or a path stands for, checking file-scope declarations as they are first named.
 
-use kc_diagnostics::{Diagnostic, Span, closest};
+use kc_diagnostics::{Diagnostic, Span};
 use kc_syntax::ast::{self, Ident};
 use kc_syntax::{Entry, EntryKind, ItemFlags, NamespaceId, Origin, Symbol};
 use smallvec::SmallVec;
@@ -8,10 +8,6 @@ use smallvec::SmallVec;
 use crate::checker::Checker;
 use crate::scope::{Entity, ScopeId, ScopeKind, Space};
 use crate::{RecordId, Type, TypeId, codes};
-
-/// The keywords that a misspelt type may have meant.
-const TYPE_KEYWORDS: &[&str] =
-    &["void", "char", "short", "int", "long", "unsigned", "signed", "float", "double"];
 
 /// What stands before `::`.
 #[derive(Clone, Copy)]
@@ -24,7 +20,8 @@ impl Checker<'_> {
     /// Unqualified lookup. The result may be [`Entity::Deferred`] or [`Entity::Pack`]; see [`Self::force`].
     pub fn find(&mut self, name: Symbol, space: Space) -> Option<Entity> {
         let mut usings = SmallVec::<[NamespaceId; 2]>::new();
-        let mut scope = self.context.scope;
+        // C++ does not look in a dependent base. Like some compilers, kc does if all else fails.
+        let (mut scope, mut inherited) = (self.context.scope, None);
         loop {
             let found = match self.scopes[scope].kind {
                 ScopeKind::Namespace(namespace) => {
@@ -36,12 +33,20 @@ impl Checker<'_> {
                     // A tag that is first named inside another declaration is in no index.
                     return self
                         .find_among(&entries, name, space)
-                        .or_else(|| self.find_in(scope, name, space));
+                        .or_else(|| self.find_in(scope, name, space))
+                        .or(inherited);
                 }
-                ScopeKind::Class(record) => self.find_member(record, name, space),
+                ScopeKind::Class(record) => match self.find_member_with_owner(record, name, space) {
+                    Some((owner, entity)) if self.classes[record].dependent_bases.contains(&owner) => {
+                        inherited = inherited.or(Some(entity));
+                        None
+                    }
+                    found => found.map(|(_, entity)| entity),
+                },
                 _ => self.find_in(scope, name, space),
             };
             if found.is_some() {
+                self.templates.parameter_uses += u64::from(self.scopes[scope].kind == ScopeKind::Template);
                 return found;
             }
             usings.extend_from_slice(&self.scopes[scope].usings);
@@ -78,8 +83,17 @@ impl Checker<'_> {
 
     /// A member of a class that is complete or being defined, or of its bases.
     pub fn find_member(&mut self, record: RecordId, name: Symbol, space: Space) -> Option<Entity> {
-        let own = |this: &Self, record: RecordId| this.find_in(this.classes[record].scope?, name, space);
-        own(self, record).or_else(|| self.classes[record].bases.iter().find_map(|&(base, _)| own(self, base)))
+        self.find_member_with_owner(record, name, space).map(|(_, entity)| entity)
+    }
+
+    fn find_member_with_owner(
+        &self,
+        record: RecordId,
+        name: Symbol,
+        space: Space,
+    ) -> Option<(RecordId, Entity)> {
+        let own = |class: RecordId| Some((class, self.find_in(self.classes[class].scope?, name, space)?));
+        own(record).or_else(|| self.classes[record].bases.iter().find_map(|&(base, _)| own(base)))
     }
 
     /// Declares the items of `entries`, and returns what they make of `name`.
@@ -234,85 +248,5 @@ impl Checker<'_> {
 
     pub fn is_built_in(&self, scope: ScopeId) -> bool {
         self.scopes[scope].item.is_some_and(|item| self.unit.index.item(item).origin == Origin::BuiltIn)
-    }
-
-    pub fn report_unknown(&mut self, qualifier: Option<Qualifier>, ident: Ident) {
-        if self.report_unsupported_name(ident) {
-            return;
-        }
-        let name = self.text(ident.name);
-        let (code, message) = match qualifier {
-            None | Some(Qualifier::Namespace(NamespaceId::GLOBAL)) => {
-                (codes::UNKNOWN_NAME, format!("cannot find `{name}` in this scope"))
-            }
-            Some(Qualifier::Namespace(namespace)) => {
-                let namespace = self.text(self.unit.index.namespace(namespace).name);
-                (codes::UNKNOWN_MEMBER, format!("namespace `{namespace}` has no member `{name}`"))
-            }
-            Some(Qualifier::Type(ty)) => {
-                (codes::UNKNOWN_MEMBER, format!("`{}` has no member `{name}`", self.show(ty.unqualified())))
-            }
-        };
-        let error = Diagnostic::error(code, ident.span, message);
-        let error = if self.reports.is_flooded() { error } else { self.with_hint(error, qualifier, ident) };
-        self.report(error);
-    }
-
-    /// Adds the likeliest cause of an unknown name.
-    fn with_hint(&self, error: Diagnostic, qualifier: Option<Qualifier>, ident: Ident) -> Diagnostic {
-        let name = self.text(ident.name);
-        let visible = self.visible_names(qualifier);
-        let visible = || visible.iter().map(|&name| self.text(name));
-        let is_tag = |entry: &Entry| entry.kind == EntryKind::TagDefinition;
-        if qualifier.is_none() && self.unit.index.entries(NamespaceId::GLOBAL, ident.name).iter().any(is_tag)
-        {
-            return error
-                .with_help(format!("`{name}` is a tag: write `struct`, `union` or `enum` before it"));
-        }
-        if let (None, Some(entry)) =
-            (qualifier, self.unit.index.entries(NamespaceId::GLOBAL, ident.name).first())
-            && entry.kind != EntryKind::TagDeclaration
-            && !self.is_cxx
-        {
-            return error
-                .with_label(self.unit.index.item(entry.item).span, "it is declared only here, further down");
-        }
-        let keywords = TYPE_KEYWORDS.iter().copied().filter(|_| qualifier.is_none());
-        match (closest(name, visible().chain(keywords)), qualifier, &self.unit.missing_headers[..]) {
-            (Some(similar), ..) => error.with_help(format!("did you mean `{similar}`?")),
-            (None, Some(Qualifier::Type(_)), _) if (1..=8).contains(&visible().count()) => {
-                error.with_note(format!("its members are `{}`", visible().collect::<Vec<_>>().join("`, `")))
-            }
-            (None, None, missing @ [_, ..]) => {
-                let headers: Vec<_> = missing.iter().take(4).map(|header| &*header.name).collect();
-                error.with_note(format!("it may be in a header that was not found: {}", headers.join(", ")))
-            }
-            _ => error,
-        }
-    }
-
-    fn visible_names(&self, qualifier: Option<Qualifier>) -> Vec<Symbol> {
-        let in_namespace = |wanted: NamespaceId| {
-            self.unit.index.names().filter(move |&(namespace, _)| namespace == wanted).map(|(_, name)| name)
-        };
-        let in_scope = |scope: ScopeId| self.scopes[scope].names.iter().copied();
-        match qualifier {
-            None => (self.scopes.chain(self.context.scope).flat_map(in_scope))
-                .chain(in_namespace(self.scopes.namespace(self.context.scope)))
-                .collect(),
-            Some(Qualifier::Namespace(namespace)) => in_namespace(namespace).collect(),
-            Some(Qualifier::Type(ty)) => {
-                let scope = match self.kind(ty) {
-                    Type::Record(record) => self.classes[record].scope,
-                    Type::Enum(id, _) => Some(self.enums[id].scope),
-                    _ => None,
-                };
-                let is_ordinary = |&name: &Symbol| {
-                    name != Symbol::CONSTRUCTOR
-                        && scope.and_then(|s| self.scopes.get(s, name, Space::Ordinary)).is_some()
-                };
-                scope.into_iter().flat_map(in_scope).filter(is_ordinary).collect()
-            }
-        }
     }
 }

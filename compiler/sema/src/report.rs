@@ -5,7 +5,8 @@
 //! is kept with the result, and every later use replays it. Each error reaches the user at most once.
 
 use cranelift_entity::PrimaryMap;
-use kc_diagnostics::{Code, Diagnostic, Span};
+use kc_diagnostics::{Code, Diagnostic, SourceMap, Span};
+use kc_syntax::limits::MAX_ERRORS;
 use rustc_hash::FxHashSet;
 
 use crate::checker::Checker;
@@ -50,10 +51,36 @@ impl Reports {
         self.committed.len() + self.pending.len() + self.failures.len() > 200
     }
 
-    /// The diagnostics in source order, without the repeats that instances of one template make.
-    pub fn finish(mut self) -> Vec<Diagnostic> {
+    /// How many reports there are, for [`Self::amend_since`].
+    pub fn mark(&self) -> usize {
+        self.committed.len() + self.pending.len()
+    }
+
+    /// Changes the latest diagnostic, if it has this code and came after `mark`.
+    pub fn amend_since(&mut self, mark: usize, code: &Code, amend: impl FnOnce(Diagnostic) -> Diagnostic) {
+        let is_new = self.mark() > mark;
+        let latest = match (self.attempts, self.pending.last_mut()) {
+            (0, _) => self.committed.last_mut(),
+            (_, Some(Report::Diagnostic(diagnostic))) => Some(diagnostic),
+            _ => None,
+        };
+        if let Some(latest) = latest.filter(|latest| is_new && latest.code == Some(code)) {
+            *latest = amend(latest.clone());
+        }
+    }
+
+    /// The diagnostics in source order. One line says each thing once, however often a name or a template is used.
+    pub fn finish(mut self, sources: &SourceMap) -> Vec<Diagnostic> {
         let mut seen = FxHashSet::default();
-        self.committed.retain(|diagnostic| seen.insert((diagnostic.span(), diagnostic.message.clone())));
+        self.committed
+            .retain(|diagnostic| seen.insert((sources.line(diagnostic.span()), diagnostic.message.clone())));
+        self.committed.sort_by_key(|diagnostic| (!diagnostic.is_error(), diagnostic.span().start));
+        if self.committed.len() > MAX_ERRORS {
+            let hidden = self.committed.drain(MAX_ERRORS..).count();
+            let last =
+                self.committed.pop().map(|last| last.with_note(format!("{hidden} more are not shown")));
+            self.committed.extend(last);
+        }
         self.committed.sort_by_key(|diagnostic| diagnostic.span().start);
         self.committed
     }

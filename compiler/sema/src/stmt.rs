@@ -9,9 +9,9 @@ use kc_syntax::ast::{self, Ident, Label, StmtKind, Unroll};
 use rustc_hash::FxHashMap;
 
 use crate::checker::{Checker, with_stack};
-use crate::expr::Operand;
+use crate::expr::{Category, Operand};
 use crate::init::Source;
-use crate::scope::ScopeKind;
+use crate::scope::{ScopeKind, Space};
 use crate::{
     BinaryOp, CompareOp, ExprId, ExprKind, FunctionId, LabelId, Length, LocalId, Loop, RecordId, Signature,
     Stmt, StmtId, Switch, TypeId, codes, limits,
@@ -26,6 +26,8 @@ pub(crate) struct Frame {
     pub closure: Option<(RecordId, ExprId)>,
     /// Whether control may do other than fall off the end: by `return`, an endless loop or a call like `abort`.
     pub has_exit: bool,
+    /// Where objects with destructors are made that no variable has taken over.
+    pub homeless: Vec<(Span, TypeId)>,
     label_count: u32,
     labels: FxHashMap<Symbol, NamedLabel>,
     /// Each `goto`, with the innermost guard around it.
@@ -71,6 +73,7 @@ impl Frame {
             result,
             closure: None,
             has_exit: false,
+            homeless: Vec::new(),
             label_count: 0,
             labels: FxHashMap::default(),
             gotos: Vec::new(),
@@ -291,7 +294,15 @@ impl Checker<'_> {
         }
         let [cursor, end] = ["begin", "end"].map(|name| {
             let name = self.unit.names.intern(name);
-            let value = self.call_method(range, Ident { name, span }, Vec::new());
+            let value = match self.types().record(range.ty) {
+                Some(record)
+                    if self.open_class(record, span)
+                        && self.find_member(record, name, Space::Ordinary).is_none() =>
+                {
+                    self.call_associated(Ident { name, span }, vec![Source::Operand(range)], span)
+                }
+                _ => self.call_method(range, Ident { name, span }, Vec::new()),
+            };
             let place = self.temporary(value.ty, span);
             self.initialize(place, Source::Operand(value), steps);
             self.lvalue(place)
@@ -428,7 +439,7 @@ impl Checker<'_> {
             }
             _ => {}
         }
-        let mut value = source.map(|source| self.coerce(source, result, span));
+        let mut value = source.map(|source| self.returned_value(source, result, span));
         let frame = self.frame();
         if frame.guards_between(frame.guard, None).any(|guard| guard.destruction.is_some()) {
             // Destructors run after the result is computed.
@@ -441,6 +452,21 @@ impl Checker<'_> {
         self.emit(steps, out);
         self.leave_guards(None, out);
         out.push(self.stmt(Stmt::Return(value, span)));
+    }
+
+    fn returned_value(&mut self, mut source: Source, result: TypeId, span: Span) -> ExprId {
+        // C++17 15.8.3: a variable that is about to go is moved from.
+        if let Source::Operand(operand) = source
+            && let ExprKind::Local(_) = self.program.exprs[operand.expr].kind
+            && self.traits(result).has_custom_copy
+        {
+            source = Source::Operand(Operand { category: Category::Expiring, ..operand });
+        }
+        let value = self.coerce(source, result, span);
+        if self.types().record(result).is_some() {
+            self.give_home(value);
+        }
+        value
     }
 
     /// Keeps jumps out of the rest of the present block, and runs `destruction` whenever control leaves it.

@@ -300,8 +300,8 @@ pub enum ExprKind {
     Deref(ExprId),
     /// The place so many bytes into another.
     Field(ExprId, u64),
-    /// Some bits of a place, which is an unsigned integer. Reading extends them by the signedness of
-    /// this expression's type.
+    /// Some bits of a place, which is an unsigned integer; from a byte they may run on into the next ones.
+    /// Reading extends them by the signedness of this expression's type.
     BitField(ExprId, BitRange),
 
     /// The value at a scalar place.

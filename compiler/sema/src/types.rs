@@ -282,6 +282,13 @@ pub struct BitRange {
     pub width: u8,
 }
 
+impl BitRange {
+    /// How many bytes hold them, from the start of their unit. Only a unit of one byte is ever outrun.
+    pub fn bytes(self) -> u64 {
+        u64::from(self.shift + self.width).div_ceil(8)
+    }
+}
+
 macro_rules! primitives {
     ($($name:ident = $index:literal, $type:expr;)*) => {
         #[allow(missing_docs)]

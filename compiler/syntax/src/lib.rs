@@ -19,7 +19,7 @@ pub mod codes;
 mod dump;
 mod index;
 mod lex;
-mod library;
+pub mod library;
 pub mod limits;
 mod literal;
 mod lookahead;

@@ -58,6 +58,26 @@ impl LibraryMacro {
     }
 }
 
+/// The names that the library declares or defines for programs to use.
+pub fn names(language: Language) -> impl Iterator<Item = &'static str> {
+    let is_offered = move |entry: usize| ENTRIES[entry].only_in.is_none_or(|only| only == language);
+    NAMES
+        .iter()
+        .filter(move |&&(name, entry)| is_offered(entry) && !name.starts_with("__kc"))
+        .map(|row| row.0)
+}
+
+/// The header that a program must include to get a macro.
+pub fn header_of_macro(name: &str, language: Language) -> Option<&'static str> {
+    let file = find(name, language).0?.0.macro_of?;
+    let headers = HEADERS.iter().filter(|&&(_, defined)| defined == file).map(|&(header, _)| header);
+    // C's own is the shortest that ends in `.h`. One without a name is always there.
+    headers
+        .filter(|header| header.is_empty() || header.ends_with(".h"))
+        .min_by_key(|header| header.len())
+        .filter(|header| !header.is_empty())
+}
+
 /// gcc's prefix for the C library's functions under names that are always declared.
 const BUILTIN_PREFIX: &str = "__builtin_";
 
@@ -75,7 +95,10 @@ pub(crate) fn find(name: &str, language: Language) -> (Option<LibraryMacro>, boo
 /// The texts of a family differ for each of its names; any other entry is the same for all of them.
 pub(crate) fn declarations(name: &str, language: Language) -> Vec<(usize, Cow<'static, str>)> {
     let instance = |text: &'static str| match text.contains('$') {
-        true => text.replace("$-", &name[..name.len() - 1]).replace('$', name).into(),
+        true => {
+            let without_last = |count| &name[..name.len().saturating_sub(count)];
+            text.replace("$--", without_last(2)).replace("$-", without_last(1)).replace('$', name).into()
+        }
         false => Cow::Borrowed(text),
     };
     let declared = entries(name, language).filter(|(_, entry)| entry.macro_of.is_none());

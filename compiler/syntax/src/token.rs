@@ -150,6 +150,10 @@ macro_rules! keywords {
                     ("or", Language::Cuda) => Kind::PipePipe,
                     ("not", Language::Cuda) => Kind::Bang,
                     ("xor", Language::Cuda) => Kind::Caret,
+                    ("bitand", Language::Cuda) => Kind::Amp,
+                    ("bitor", Language::Cuda) => Kind::Pipe,
+                    ("compl", Language::Cuda) => Kind::Tilde,
+                    ("not_eq", Language::Cuda) => Kind::Ne,
                     _ => Kind::Ident,
                 }
             }

@@ -36,7 +36,7 @@ pub struct Unit {
     pub is_abandoned: bool,
     pub(crate) tokens: Vec<Token>,
     /// How many of the tokens are the program's. The library's follow them.
-    program_len: usize,
+    pub(crate) program_len: usize,
     pub(crate) pragmas: Pragmas,
     pub(crate) scopes: Scopes,
 }

@@ -1,13 +1,12 @@
 //! Calls that become instructions.
 
-use kc_diagnostics::Diagnostic;
 use kc_ir::{EntityRef, Flags, Opcode, Rule, Site, Type, Value};
 use kc_sema::{ExprId, ExprKind, Repr};
 use smallvec::SmallVec;
 
 use super::BodyLowering;
+use crate::abi;
 use crate::intrinsic::Intrinsic;
-use crate::{abi, codes};
 
 impl<'c> BodyLowering<'_, 'c> {
     /// Lowers the call `id` of an intrinsic.
@@ -63,7 +62,7 @@ impl<'c> BodyLowering<'_, 'c> {
         (ty != Type::VOID).then(|| self.coerce(result.map(|value| (value, false)), ty))
     }
 
-    fn arguments(&mut self, call: ExprId, args: &[ExprId]) -> SmallVec<[Value; 4]> {
+    pub(super) fn arguments(&mut self, call: ExprId, args: &[ExprId]) -> SmallVec<[Value; 4]> {
         let values = args.iter().map(|&arg| self.value(arg)).collect();
         self.span = self.node(call).span;
         values
@@ -96,7 +95,7 @@ impl<'c> BodyLowering<'_, 'c> {
         self.func.result(inst)
     }
 
-    fn without_conversions(&self, mut expr: ExprId) -> ExprId {
+    pub(super) fn without_conversions(&self, mut expr: ExprId) -> ExprId {
         while let ExprKind::Convert(operand) = self.node(expr).kind {
             expr = operand;
         }
@@ -109,71 +108,11 @@ impl<'c> BodyLowering<'_, 'c> {
     }
 
     /// The text of an expression that is a string literal, or an array like one.
-    fn literal(&self, expr: ExprId) -> Option<String> {
-        let ExprKind::AddressOf(place) = self.node(self.without_conversions(expr)).kind else { return None };
+    pub(super) fn literal(&self, expr: ExprId) -> Option<String> {
+        let expr = self.without_conversions(expr);
+        let place = if let ExprKind::AddressOf(place) = self.node(expr).kind { place } else { expr };
         let ExprKind::Global(global) = self.node(place).kind else { return None };
         let global = Some(&self.program.globals[global]).filter(|global| global.is_read_only)?;
         global.bytes.split(|&byte| byte == 0).next().map(|text| String::from_utf8_lossy(text).into_owned())
-    }
-
-    fn required_literal(&mut self, expr: ExprId, role: &str) -> String {
-        self.literal(expr).unwrap_or_else(|| {
-            let message = format!("in a kernel, {role} must be a string literal");
-            self.cx.diagnostics.push(Diagnostic::error(codes::DEVICE_FORMAT, self.node(expr).span, message));
-            String::new()
-        })
-    }
-
-    /// A kernel's `printf`. Strings go into the format, so that only numbers are left to send.
-    fn print(&mut self, call: ExprId, format: ExprId, args: &[ExprId]) {
-        let format = self.required_literal(format, "the format of `printf`");
-        let (mut rest, mut args) = (&format[..], args.iter().copied());
-        let (mut text, mut numbers) = (String::new(), Vec::new());
-        while let Some(start) = rest.find('%') {
-            let len = rest[start + 1..]
-                .find(|c: char| c == '%' || (c.is_ascii_alphabetic() && !"hlLjzt".contains(c)));
-            let Some(end) = len.map(|len| start + len + 2) else { break };
-            let conversion = &rest[start..end];
-            text.push_str(&rest[..start]);
-            rest = &rest[end..];
-            if conversion.ends_with('s') && !conversion.contains('*') {
-                let string = args
-                    .next()
-                    .map(|arg| self.required_literal(arg, "the argument of `%s`"))
-                    .unwrap_or_default();
-                text.push_str(&padded(&string, &conversion[1..conversion.len() - 1]).replace('%', "%%"));
-            } else {
-                text.push_str(conversion);
-                numbers.extend(
-                    args.by_ref()
-                        .take(conversion.matches('*').count() + usize::from(!conversion.ends_with('%'))),
-                );
-            }
-        }
-        text.push_str(rest);
-        numbers.retain(|&arg| self.repr_of(arg) != Repr::Aggregate);
-        let mut values = self.arguments(call, &numbers);
-        args.for_each(|unused| self.discard(unused));
-        for value in &mut values {
-            if self.func.ty(*value) == Type::PTR {
-                *value = self.build().op(Opcode::PtrToInt, &[*value]);
-            }
-        }
-        let site = self.cx.module.sites.push(Site::Print(text.into()));
-        self.build().effect(Opcode::Print, site.index() as u32, &values);
-    }
-}
-
-/// A string as `%s` prints it, given what lies between the `%` and the `s`.
-fn padded(string: &str, options: &str) -> String {
-    let (width, precision) = options
-        .split_once('.')
-        .map_or((options, u16::MAX), |(width, precision)| (width, precision.parse().unwrap_or(0)));
-    let (columns, precision) =
-        (usize::from(width.trim_start_matches('-').parse::<u16>().unwrap_or(0)), usize::from(precision));
-    if width.starts_with('-') {
-        format!("{string:<columns$.precision$}")
-    } else {
-        format!("{string:>columns$.precision$}")
     }
 }

@@ -7,6 +7,7 @@ mod builtin;
 mod call;
 mod expr;
 mod place;
+mod print;
 mod stack;
 mod stmt;
 

@@ -54,6 +54,11 @@ fn aligned_past(align: u32, offset: u64) -> u32 {
     1 << align.trailing_zeros().min(offset.trailing_zeros())
 }
 
+/// The integer that a bit-field is worked on in. It has at least 32 bits: every device has arithmetic that wide.
+fn working_type(unit: Type, bits: BitRange) -> Type {
+    if unit == Type::I64 || bits.bytes() > 4 { Type::I64 } else { Type::I32 }
+}
+
 impl BodyLowering<'_, '_> {
     pub(super) fn place(&mut self, id: ExprId) -> Place {
         let mut place = self.nested(|this| this.unqualified_place(id));
@@ -220,16 +225,36 @@ impl BodyLowering<'_, '_> {
                 self.unpack(stored, ty)
             }
             Place::Bits { address, unit, bits } => {
-                let whole = self.load_unit(address, unit);
+                let whole = self.load_units(address, unit, bits);
                 self.extract(whole, bits, ty)
             }
         }
     }
 
-    /// A bit-field's unit, in at least 32 bits: every device has arithmetic that wide.
-    fn load_unit(&mut self, address: Address, unit: Type) -> Value {
-        let whole = self.load_from(address, unit);
-        self.build().resize(whole, unit.max(Type::I32), false)
+    /// The units that hold a bit-field, as one integer.
+    fn load_units(&mut self, address: Address, unit: Type, bits: BitRange) -> Value {
+        let mut whole = None;
+        for offset in abi::unit_offsets(unit, bits) {
+            let piece = self.field(address, offset);
+            let piece = self.load_from(piece, unit);
+            let mut builder = self.build();
+            let piece = builder.resize(piece, working_type(unit, bits), false);
+            whole = Some(whole.map_or(piece, |lower| {
+                let shifted = builder.op_imm(Opcode::Shl, piece, 8 * offset as i64);
+                builder.op(Opcode::Or, &[lower, shifted])
+            }));
+        }
+        whole.expect("a bit-field has a bit")
+    }
+
+    fn store_units(&mut self, address: Address, unit: Type, bits: BitRange, whole: Value) {
+        for offset in abi::unit_offsets(unit, bits) {
+            let mut builder = self.build();
+            let piece =
+                if offset == 0 { whole } else { builder.op_imm(Opcode::LShr, whole, 8 * offset as i64) };
+            let (piece, address) = (builder.resize(piece, unit, false), self.field(address, offset));
+            self.store_to(address, piece);
+        }
     }
 
     /// Some bits of an integer, as a value of type `ty`.
@@ -254,15 +279,14 @@ impl BodyLowering<'_, '_> {
             }
             Place::Bits { address, unit, bits } => {
                 let mask = (u64::MAX >> (64 - bits.width) << bits.shift) as i64;
-                let old = self.load_unit(address, unit);
+                let old = self.load_units(address, unit, bits);
                 let mut builder = self.build();
-                let value = builder.resize(value, unit.max(Type::I32), false);
+                let value = builder.resize(value, working_type(unit, bits), false);
                 let shifted = builder.op_imm(Opcode::Shl, value, bits.shift.into());
                 let parts =
                     [builder.op_imm(Opcode::And, old, !mask), builder.op_imm(Opcode::And, shifted, mask)];
                 let new = builder.op(Opcode::Or, &parts);
-                let new = builder.resize(new, unit, false);
-                self.store_to(address, new);
+                self.store_units(address, unit, bits, new);
             }
         }
     }
@@ -272,7 +296,7 @@ impl BodyLowering<'_, '_> {
         self.store(place, value);
         match place {
             Place::Bits { unit, bits, .. } => {
-                let wide = self.build().resize(value, unit.max(Type::I32), false);
+                let wide = self.build().resize(value, working_type(unit, bits), false);
                 self.extract(wide, BitRange { shift: 0, ..bits }, ty)
             }
             _ => value,

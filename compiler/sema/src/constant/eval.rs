@@ -265,8 +265,8 @@ impl<'a, 'u> Evaluator<'a, 'u> {
 
     fn load(&mut self, place: ExprId, address: Value) -> Outcome<Value> {
         let Expr { kind, ty, span } = self.checker.program.exprs[place];
-        if let ExprKind::BitField(unit, BitRange { shift, width }) = kind {
-            let Value::Number(Number::Int(bits)) = self.load(unit, address)? else { return Err(Stop::Error) };
+        if let ExprKind::BitField(_, range @ BitRange { shift, width }) = kind {
+            let bits = self.load_bits(address, range, span)?;
             return Ok(Value::int(extend(bits >> shift, width.into(), self.checker.types().is_signed(ty))));
         }
         let size = self.size(place);
@@ -274,17 +274,25 @@ impl<'a, 'u> Evaluator<'a, 'u> {
         value.ok_or(Stop::NotConstant(span, "is a part of an address"))
     }
 
+    fn load_bits(&self, address: Value, range: BitRange, span: Span) -> Outcome<u64> {
+        match self.read(address, range.bytes(), span)?.decode(Repr::Pointer, range.bytes()) {
+            Some(Value::Number(Number::Int(bits))) => Ok(bits),
+            _ => Err(Stop::NotConstant(span, "is a part of an address")),
+        }
+    }
+
     /// Stores a scalar, or copies the aggregate at `value`, and returns the result of the assignment.
     fn store(&mut self, place: ExprId, address: Value, value: Value) -> Outcome<Value> {
         let Expr { kind, ty, span } = self.checker.program.exprs[place];
-        if let ExprKind::BitField(unit, BitRange { shift, width }) = kind {
-            let (Value::Number(Number::Int(old)), Value::Number(Number::Int(new))) =
-                (self.load(unit, address)?, value)
+        if let ExprKind::BitField(_, range @ BitRange { shift, width }) = kind {
+            let (old, Value::Number(Number::Int(new))) = (self.load_bits(address, range, span)?, value)
             else {
                 return Err(Stop::NotConstant(span, "is a part of an address"));
             };
             let mask = extend(u64::MAX, width.into(), false) << shift;
-            self.store(unit, address, Value::int(old & !mask | new << shift & mask))?;
+            let bytes =
+                Bytes::encode(Value::int(old & !mask | new << shift & mask), Repr::Pointer, range.bytes());
+            self.write(address, range.bytes(), &bytes, span)?;
             return self.load(place, address);
         }
         let (repr, size) = (self.checker.types().repr(ty), self.size(place));

@@ -23,6 +23,25 @@ impl Checker<'_> {
         self.literal(value).map_err(|stop| self.report_stop(stop, self.span_of(value), what)).ok()
     }
 
+    /// The value of a call of the program's `constexpr` function with literal arguments, or else the call. A
+    /// kernel could not run the recursion that such functions are often written with.
+    pub fn fold_call(&mut self, call: ExprId) -> ExprId {
+        let ExprKind::Call(callee, arguments) = self.program.exprs[call].kind else { return call };
+        let ExprKind::Function(function) = self.program.exprs[callee].kind else { return call };
+        let is_worth_trying = self.functions.info[function].is_constexpr
+            && !self.program.functions[function].is_built_in
+            && !self.context.is_unevaluated
+            && self.types().is_arithmetic(self.type_of(call))
+            && self.program.list(&arguments).iter().all(|&argument| self.folded(argument).is_some());
+        if !is_worth_trying {
+            return call;
+        }
+        let needed_steps = std::mem::replace(&mut self.steps, self.optional_steps);
+        let value = self.try_constant(call);
+        self.optional_steps = std::mem::replace(&mut self.steps, needed_steps);
+        value.unwrap_or(call)
+    }
+
     fn literal(&mut self, value: ExprId) -> Result<ExprId, Stop> {
         let (ty, span) = (self.type_of(value), self.span_of(value));
         if self.folded(value).is_some() {

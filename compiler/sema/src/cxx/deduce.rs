@@ -3,18 +3,19 @@
 //! Deduction only gathers values, and fails only when two disagree. Whether they really fit is found by
 //! substituting them, and converting or comparing.
 
+use kc_diagnostics::{Diagnostic, Span};
 use kc_syntax::Symbol;
 use kc_syntax::ast::{self, Initializer, TemplateArg, TemplateParam, TemplateParamKind, TypeKind};
 use smallvec::SmallVec;
 
-use super::template::{Argument, Instance, Subject};
+use super::template::{Argument, Instance, Subject, TemplateId, flatten};
 use crate::checker::{Checker, with_stack};
 use crate::decl::function::OverloadsId;
 use crate::decl::{Declaration, Parameters};
 use crate::expr::{Category, Operand};
 use crate::init::Source;
 use crate::scope::{Entity, ScopeId, Space};
-use crate::{FunctionId, Length, Type, TypeId};
+use crate::{FunctionId, Length, Type, TypeId, codes};
 
 struct Deduction {
     /// Where the pattern is written.
@@ -171,6 +172,86 @@ impl Checker<'_> {
         };
         let operand = self.operand(value);
         (self.deduce_auto(declarator.ty, operand), Source::Operand(operand))
+    }
+
+    /// The class template that a type names without giving it arguments.
+    pub fn bare_template(&mut self, written: ast::TypeId) -> Option<TemplateId> {
+        let TypeKind::Named(path) = self.node(written).kind else { return None };
+        if !self.is_cxx || self.last_segment(path).args.is_some() {
+            return None;
+        }
+        let Entity::Template(template) = self.quietly(|this| Some(this.lookup_path(path)))? else {
+            return None;
+        };
+        Some(template)
+    }
+
+    /// Makes an object of the instance that a constructor's arguments call for (C++17 16.3.1.8).
+    pub fn deduce_class(&mut self, template: TemplateId, written: ast::TypeId, init: Source) -> Operand {
+        let (mut arguments, span) = (Vec::new(), self.node(written).span);
+        match init {
+            Source::Arguments(list) => arguments = self.arguments(list),
+            Source::List(list) | Source::Unchecked(list)
+                if let ast::ExprKind::InitList(_) = self.node(list).kind =>
+            {
+                self.list_items(list).iter().for_each(|item| self.push_sources(item.value, &mut arguments));
+            }
+            Source::Unchecked(value) => arguments.push(self.source(value)),
+            _ => {}
+        }
+        let ident = ast::Ident { span, ..self.templates.all[template].ident };
+        let mut choices = self.class_arguments(template, &arguments);
+        choices.dedup();
+        let [given] = &choices[..] else {
+            let name = self.text(ident.name);
+            let message = format!("the arguments of the template `{name}` cannot be deduced here");
+            let error = Diagnostic::error(codes::TEMPLATE_ARGUMENTS, span, message);
+            self.report(error.with_help(format!("write them out, as in `{name}<float>`")));
+            return self.error_operand(span);
+        };
+        let entity = self.instantiate(template, given, ident);
+        let ty = self.expect_type(entity, ident);
+        self.new_object(ty, span, |this, place, steps| this.initialize_from(place, arguments, steps))
+    }
+
+    /// The template arguments that each constructor of a class template deduces; or those of a lone original.
+    fn class_arguments(&mut self, template: TemplateId, arguments: &[Source]) -> Vec<Vec<Argument>> {
+        if let [Source::Operand(original)] = arguments
+            && let Some(instance) =
+                self.types().record(original.ty).and_then(|it| self.classes[it].instance.as_ref())
+            && instance.template == template
+        {
+            return vec![instance.arguments.to_vec()];
+        }
+        let mut choices = Vec::new();
+        for pattern in self.templates.all[template].patterns.clone() {
+            let (Subject::Class(record), None) = (pattern.subject, pattern.arguments) else { continue };
+            for member in self.nodes(self.node(record).members.unwrap_or_default()) {
+                choices.extend(self.constructor_parameters(member, arguments.len()).and_then(|parameters| {
+                    let mut deduction = self.deduction(pattern.scope, pattern.parameters, &[])?;
+                    for (parameter, argument) in self.nodes(parameters).into_iter().zip(arguments) {
+                        let Source::Operand(operand) = *argument else { continue };
+                        self.deduce_operand(&mut deduction, parameter.ty, operand);
+                    }
+                    let given = deduction.finish()?;
+                    self.quietly(|this| {
+                        this.bind_arguments(pattern.scope, pattern.parameters, given, Span::NONE)
+                    })
+                    .map(|(_, bound)| flatten(&bound))
+                }));
+            }
+        }
+        choices
+    }
+
+    /// The parameters of a member, if it is a constructor that takes so many arguments.
+    fn constructor_parameters(&self, member: ast::DeclId, count: usize) -> Option<ast::List<ast::Param>> {
+        let ast::DeclKind::Simple { declarators, .. } = self.node(member).kind else { return None };
+        let declarator = self.unit.ast[declarators].first()?;
+        let TypeKind::Function { params, .. } = self.node(declarator.ty).kind else { return None };
+        let needed = self.unit.ast[params].iter().filter(|parameter| parameter.default.is_none()).count();
+        let is_constructor = self.last_segment(declarator.name?).ident.name == Symbol::CONSTRUCTOR;
+        (is_constructor && (needed..=params.len()).contains(&count)).then_some(params)
     }
 
     pub fn has_auto_parameters(&self, declaration: &Declaration) -> bool {

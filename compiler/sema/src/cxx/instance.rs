@@ -32,10 +32,14 @@ impl Checker<'_> {
                 return Entity::Error;
             }
         };
-        let arguments = self
-            .template_arguments(list)
-            .and_then(|given| self.complete_arguments(template, &given, ident.span));
-        let Some(arguments) = arguments else { return Entity::Error };
+        self.template_arguments(list).map_or(Entity::Error, |given| self.instantiate(template, &given, ident))
+    }
+
+    /// The instance of a class, alias or variable template that is named at `ident`.
+    pub fn instantiate(&mut self, template: TemplateId, given: &[Argument], ident: Ident) -> Entity {
+        let Some(arguments) = self.complete_arguments(template, given, ident.span) else {
+            return Entity::Error;
+        };
         let (key, may_instantiate) = ((template, arguments), self.may_instantiate(ident.span));
         let (entity, failure) = match self.templates.instances.get(&key) {
             Some(&known) => known,

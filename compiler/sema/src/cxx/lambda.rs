@@ -21,6 +21,8 @@ enum Captured {
     /// A variable, with the function that it belongs to.
     Local(LocalId, Option<FunctionId>),
     This,
+    /// A copy of `*this`.
+    Object,
 }
 
 pub(crate) struct Closure {
@@ -32,6 +34,8 @@ pub(crate) struct Closure {
     /// One for each field.
     captures: Vec<Captured>,
     layout: RecordLayout,
+    /// Its body as a function without an object, once a pointer to that is wanted.
+    plain: Option<FunctionId>,
 }
 
 impl Checker<'_> {
@@ -48,6 +52,7 @@ impl Checker<'_> {
             this,
             captures: Vec::new(),
             layout,
+            plain: None,
         };
         self.functions.closures.insert(record, closure);
         for capture in self.nodes(lambda.captures) {
@@ -74,10 +79,11 @@ impl Checker<'_> {
                 let field = this.nth_part(place, index as u64, span);
                 let operand = match captured {
                     Captured::Local(local, owner) => this.use_local(local, owner, span),
-                    Captured::This => this
-                        .this_pointer(span)
-                        .map(|pointer| this.rvalue(pointer))
-                        .unwrap_or_else(|| this.error_operand(span)),
+                    Captured::This | Captured::Object => match this.this_pointer(span) {
+                        Some(pointer) if captured == Captured::Object => this.pointed_to(pointer, span),
+                        Some(pointer) => this.rvalue(pointer),
+                        None => this.error_operand(span),
+                    },
                 };
                 match this.types().array(this.type_of(field)) {
                     // This binds even to the constant copy that a lambda in between may hold.
@@ -107,7 +113,8 @@ impl Checker<'_> {
             self.define(ident, Space::Ordinary, Entity::Local(local, self.current_function()));
         }
         if ident.name == Symbol::THIS {
-            self.add_capture(record, Captured::This, mode, ident.span);
+            let captured = if mode == CaptureMode::Value { Captured::Object } else { Captured::This };
+            self.add_capture(record, captured, mode, ident.span);
         } else if let Entity::Local(local, owner) = self.lookup(None, ident) {
             self.add_capture(record, Captured::Local(local, owner), mode, ident.span);
         }
@@ -167,6 +174,7 @@ impl Checker<'_> {
         }
         let (name, ty) = match captured {
             Captured::This => (Some(Symbol::THIS), closure.this?),
+            Captured::Object => (Some(Symbol::THIS), self.types().target(closure.this?)?.unqualified()),
             Captured::Local(local, _) => {
                 let ty = self.types().without_reference(self.program.locals[local].ty);
                 (
@@ -226,6 +234,10 @@ impl Checker<'_> {
         if let Some(pointer) = self.context.this {
             return Some(self.respan(pointer, span));
         }
+        let (record, _) = self.context.frame.as_ref()?.closure?;
+        if self.functions.closures[&record].captures.contains(&Captured::Object) {
+            return self.captured(Captured::Object, span).map(|object| self.address_of(object));
+        }
         let place = self.captured(Captured::This, span)?;
         Some(self.expr(ExprKind::Load(place), self.type_of(place).unqualified(), span))
     }
@@ -238,6 +250,24 @@ impl Checker<'_> {
     /// The closure whose `operator()` a function is.
     pub fn closure_of(&self, function: FunctionId) -> Option<RecordId> {
         self.functions.info[function].class.filter(|class| self.functions.closures.contains_key(class))
+    }
+
+    /// The function that a lambda without captures converts to, if `to` points to its type.
+    pub fn lambda_as_function(&mut self, lambda: Operand, to: TypeId) -> Option<FunctionId> {
+        let (record, wanted) = (self.types().record(lambda.ty)?, self.types().target(to)?);
+        let known = self.functions.closures.get(&record).filter(|closure| closure.captures.is_empty())?.plain;
+        let function = known.or_else(|| {
+            let name = self.operator_name("()");
+            let set = overloads(self.find_member(record, name, Space::Ordinary));
+            let [Candidate::Function(method)] = self.candidates(set.as_slice())[..] else { return None };
+            let mut declaration = self.functions.info[method].declaration;
+            declaration.specifiers |= Specifiers::STATIC;
+            let function = self.new_function(declaration);
+            self.functions.closures.get_mut(&record)?.plain = Some(function);
+            self.check_body(function, self.span_of(lambda.expr));
+            Some(function)
+        })?;
+        (self.program.functions[function].ty == wanted).then_some(function)
     }
 
     pub fn is_closure(&self, ty: TypeId) -> bool {

@@ -180,6 +180,7 @@ impl Checker<'_> {
     /// Initialises a place from a value of its own class. One that is being built in a temporary is built
     /// in the place instead, as C++17 demands.
     fn adopt(&mut self, place: ExprId, value: ExprId, steps: &mut Vec<ExprId>) {
+        self.give_home(value);
         if let ExprKind::Sequence(list) = self.program.exprs[value].kind
             && let Some((&object, building)) = self.program.list(&list).split_last()
             && matches!(self.program.exprs[object].kind, ExprKind::Local(local) if self.program.locals[local].name.is_none())
@@ -463,9 +464,29 @@ impl Checker<'_> {
         Some(self.sequence(steps, nothing, span))
     }
 
-    /// Only named variables are destroyed, so no temporary may need that.
-    pub fn forbid_destructor(&mut self, ty: TypeId, span: Span) {
-        if self.traits(ty).has_destructor && !self.context.is_unevaluated {
+    /// Notes a new object. Only variables are destroyed, so one that needs that must become one or be returned.
+    pub fn note_temporary(&mut self, ty: TypeId, span: Span) {
+        if self.traits(ty).has_destructor
+            && !self.context.is_unevaluated
+            && let Some(frame) = &mut self.context.frame
+        {
+            frame.homeless.push((span, ty));
+        }
+    }
+
+    /// Notes that a new object becomes another, or the function's result.
+    pub fn give_home(&mut self, value: ExprId) {
+        let (span, ty) = (self.span_of(value), self.type_of(value).unqualified());
+        if let Some(frame) = &mut self.context.frame
+            && let Some(index) =
+                frame.homeless.iter().rposition(|made| (made.0, made.1.unqualified()) == (span, ty))
+        {
+            frame.homeless.remove(index);
+        }
+    }
+
+    pub fn refuse_temporaries(&mut self) {
+        for (span, ty) in std::mem::take(&mut self.frame().homeless) {
             self.unsupported(span, &format!("a temporary `{}`, which has a destructor,", self.show(ty)));
         }
     }

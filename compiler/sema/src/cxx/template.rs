@@ -88,6 +88,8 @@ pub(crate) struct Templates {
     pub all: PrimaryMap<TemplateId, Template>,
     pub instances: FxHashMap<(TemplateId, Arguments), (Entity, Option<FailureId>)>,
     pub functions: FxHashMap<(OverloadsId, u32, Arguments), FunctionId>,
+    /// How often lookup has found a template's parameter: code that leaves it alone depends on none.
+    pub parameter_uses: u64,
     /// A limit has been reported, and nothing more is instantiated.
     pub is_exhausted: bool,
 }

@@ -36,7 +36,9 @@ impl Checker<'_> {
                 _ => None,
             }
         });
-        constructor.or_else(|| self.conversion_function(operand, to, is_explicit))
+        constructor
+            .or_else(|| self.conversion_function(operand, to, is_explicit))
+            .or_else(|| Some((self.lambda_as_function(operand, to)?, Rank::new(Level::User, 0))))
     }
 
     /// The conversion functions that can be called on an operand, each with how well it fits the object.
@@ -100,6 +102,9 @@ impl Checker<'_> {
     /// Calls the conversion function that takes a class towards `to`, if it has one.
     pub fn convert_class(&mut self, operand: Operand, to: TypeId, is_explicit: bool) -> Option<Operand> {
         self.types().record(operand.ty)?;
+        if let Some(function) = self.lambda_as_function(operand, to) {
+            return Some(self.function_operand(function, self.span_of(operand.expr)));
+        }
         let (function, _) = self.conversion_function(operand, to, is_explicit)?;
         Some(self.call_conversion(function, operand))
     }

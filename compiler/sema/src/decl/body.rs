@@ -133,6 +133,7 @@ impl Checker<'_> {
             self.report(Diagnostic::warning(codes::RETURN_MISMATCH, span, message));
         }
         self.functions.info[function].deduces_result = false;
+        self.refuse_temporaries();
         let label_count = self.finish_jumps(source.has_errors);
         let block = self.block(stmts);
         self.program.functions[function].body = Some(Body { parameters, prologue, block, label_count });

@@ -48,6 +48,9 @@ impl Checker<'_> {
         }
         let (ty, source) = if self.has_auto(declarator.ty) {
             self.deduce_variable(&declarator)
+        } else if let Some(template) = self.bare_template(declarator.ty) {
+            let object = self.deduce_class(template, declarator.ty, declarator.init.into());
+            (object.ty.with(self.node(declarator.ty).qualifiers.into()), Source::Operand(object))
         } else {
             let (ty, lengths) = self.resolve_type_here(declarator.ty);
             self.emit(lengths, out);
@@ -70,7 +73,8 @@ impl Checker<'_> {
             self.define(ident, Space::Ordinary, Entity::Global(global));
             self.elsewhere(declaration.scope, |this| this.define_global(global, &declaration));
         } else {
-            let align = self.attributes(declarator.attributes).align;
+            let align =
+                self.attributes(declarator.attributes).align.max(self.written_align(declarator.ty, ty));
             let local = self.local_variable(ident, ty, source, out);
             self.program.locals[local].align = self.program.locals[local].align.max(align);
             self.bind_parts(local, declarator.bindings);

@@ -29,6 +29,8 @@ pub(crate) struct Class {
     pub friends: Option<ScopeId>,
     /// Its direct and indirect bases, each with its offset.
     pub bases: Vec<(RecordId, u64)>,
+    /// Those among them that depend on a template's parameter.
+    pub dependent_bases: Vec<RecordId>,
     /// How many of its first fields are its direct bases.
     pub base_count: usize,
     /// For each field, the `= value` that it is declared with.
@@ -80,6 +82,7 @@ impl Checker<'_> {
             scope: None,
             friends: None,
             bases: Vec::new(),
+            dependent_bases: Vec::new(),
             base_count: 0,
             defaults: Vec::new(),
             has_const: false,
@@ -255,7 +258,10 @@ impl Checker<'_> {
     }
 
     fn add_base(&mut self, builder: &mut Builder, written: ast::TypeId) {
+        let uses = self.templates.parameter_uses;
         let (ty, span) = (self.resolve_type(written).unqualified(), self.node(written).span);
+        let is_dependent =
+            self.templates.parameter_uses != uses && self.scopes[self.context.scope].is_generic;
         let Some(base) = self.types().record(ty) else {
             if !ty.is_error() {
                 self.invalid(span, format!("`{}` is not a class, so it cannot be a base", self.show(ty)));
@@ -275,6 +281,9 @@ impl Checker<'_> {
         let known = class.bases.clone();
         class.bases.push((base, offset));
         class.bases.extend(inherited.filter(|&(base, _)| known.iter().all(|&(other, _)| other != base)));
+        class
+            .dependent_bases
+            .extend(class.bases[known.len()..].iter().filter(|_| is_dependent).map(|base| base.0));
         class.base_count += 1;
         self.push_field(builder.record, Field { name: None, span, ty, offset, bits: None }, None);
     }
@@ -338,7 +347,7 @@ impl Checker<'_> {
         }
         let own = self.attributes(declarator.attributes);
         let is_packed = own.is_packed || builder.attributes.is_packed;
-        let natural = if is_packed { 1 } else { self.types().align(ty) }.max(own.align);
+        let natural = if is_packed { 1 } else { self.written_align(declarator.ty, ty) }.max(own.align);
         let align = builder.attributes.max_field_align.map_or(natural, |most| natural.min(most));
         let size = self.types().size(ty).unwrap_or(0);
         let mut field = Field { name, span, ty, offset: 0, bits: None };
@@ -414,7 +423,7 @@ impl Checker<'_> {
             let field = &mut self.program.types.records[record].fields[index];
             match unit_for(first, width, layout.size) {
                 Some((offset, unit, bits)) => (field.offset, field.bits) = (offset, Some((unit, bits))),
-                None => self.unsupported(span, "a packed bit-field that no one integer of its struct covers"),
+                None => self.unsupported(span, "a packed bit-field that spans nine bytes"),
             }
         }
         self.program.types.records[record].layout = Some(layout);

@@ -46,6 +46,8 @@ pub(crate) struct Variables {
     pub constant_locals: FxHashMap<LocalId, ExprId>,
     /// What declarations in blocks say is defined elsewhere, and no file-scope one mentions.
     pub externals: FxHashMap<Symbol, Entity>,
+    /// The alignments that typedefs ask for, by their names and types.
+    typedef_aligns: FxHashMap<(Symbol, TypeId), u32>,
     /// Equal string literals are one object.
     strings: FxHashMap<(TypeId, Vec<u8>), GlobalId>,
 }
@@ -161,21 +163,33 @@ impl Checker<'_> {
         self.report(error);
     }
 
-    /// Applies a typedef's attributes. Types carry no alignment of their own, so only a record's can change.
+    /// Notes the alignment that a typedef asks for. Types carry none of their own, so it goes with the name.
     pub fn typedef_type(&mut self, declaration: &Declaration, ty: TypeId) -> TypeId {
-        let align = self.attributes(declaration.declarator.attributes).align;
-        if let Some(record) = self.types().record(ty).filter(|_| align > 0) {
-            self.complete_class(record);
-            if let Some(layout) = self.program.types.records[record].layout.as_mut() {
-                layout.align = layout.align.max(align);
+        let align = match self.attributes(declaration.declarator.attributes).align {
+            0 => self.typedef_align(declaration.declarator.ty, ty),
+            own => Some(own),
+        };
+        if let Some(align) = align {
+            self.types().record(ty).into_iter().for_each(|record| self.complete_class(record));
+            if align < self.types().align(ty) {
+                self.unsupported(declaration.ident.span, "a typedef that lowers the alignment of its type");
             }
-        } else if align > self.types().align(ty) && !ty.is_error() {
-            self.unsupported(
-                declaration.ident.span,
-                "a typedef that raises the alignment of a scalar or an array",
-            );
+            self.variables.typedef_aligns.insert((declaration.ident.name, ty.unqualified()), align);
         }
         ty
+    }
+
+    fn typedef_align(&self, mut written: ast::TypeId, mut ty: TypeId) -> Option<u32> {
+        while let ast::TypeKind::Array { element, .. } = self.node(written).kind {
+            (written, ty) = (element, self.types().array(ty)?.0);
+        }
+        let ast::TypeKind::Named(path) = self.node(written).kind else { return None };
+        self.variables.typedef_aligns.get(&(self.last_segment(path).ident.name, ty.unqualified())).copied()
+    }
+
+    /// The alignment of a type, which a typedef that it is written with may raise.
+    pub fn written_align(&self, written: ast::TypeId, ty: TypeId) -> u32 {
+        self.typedef_align(written, ty).unwrap_or(self.types().align(ty))
     }
 
     /// The type that a declarator gives a static variable, with `auto` deduced.
@@ -232,6 +246,7 @@ impl Checker<'_> {
         }
         let id = self.new_global(name, ty, declaration.ident.span);
         let align = self.attributes(declaration.declarator.attributes).align;
+        let align = align.max(self.written_align(declaration.declarator.ty, ty));
         let is_local = self.context.frame.is_some() && storage != Storage::External;
         let is_hidden =
             !self.is_cxx && declaration.is(Specifiers::STATIC) || self.scopes[declaration.scope].is_generic;

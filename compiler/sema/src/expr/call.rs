@@ -10,7 +10,7 @@ use crate::decl::function::{Candidate, OverloadsId};
 use crate::init::Source;
 use crate::report::count;
 use crate::scope::{Entity, Space};
-use crate::{ExprId, ExprKind, FunctionId, Signature, TypeId, codes};
+use crate::{ExprId, ExprKind, FunctionId, Signature, Type, TypeId, codes};
 
 impl Checker<'_> {
     pub fn call(&mut self, callee: ast::ExprId, list: ast::List<ast::ExprId>, span: Span) -> Operand {
@@ -74,6 +74,10 @@ impl Checker<'_> {
                 });
                 return self.int_operand(self.folded(value).is_some().into(), TypeId::INT, span);
             }
+            ("__builtin_classify_type", &[expr]) => {
+                let ty = self.unevaluated(|this| this.operand(expr).ty);
+                return self.int_operand(self.type_class(ty), TypeId::INT, span);
+            }
             ("__builtin_choose_expr", &[condition, then, otherwise]) => {
                 return match self.constant_condition(condition, "the condition of `__builtin_choose_expr`") {
                     Some(holds) => self.operand(if holds { then } else { otherwise }),
@@ -83,6 +87,11 @@ impl Checker<'_> {
             _ => {}
         }
         let arguments = self.arguments(list);
+        self.call_associated(ident, arguments, span)
+    }
+
+    /// Calls a function that only its arguments' types can lead to.
+    pub fn call_associated(&mut self, ident: Ident, arguments: Vec<Source>, span: Span) -> Operand {
         let sets = self.associated_functions(ident.name, &arguments);
         if sets.is_empty() {
             self.report_unknown(None, ident);
@@ -92,6 +101,19 @@ impl Checker<'_> {
             &sets,
             Call { segment: Segment { ident, args: None }, form: Form::Plain, arguments, span },
         )
+    }
+
+    /// gcc's number for a kind of type.
+    fn type_class(&self, ty: TypeId) -> u64 {
+        match self.kind(ty) {
+            Type::Void | Type::Error => 0,
+            Type::Enum(..) => 3,
+            Type::Bool if self.is_cxx => 4,
+            Type::Bool | Type::Int(_) => 1,
+            Type::Float(_) => 8,
+            Type::Record(record) => 12 + u64::from(self.types()[record].is_union),
+            _ => 5,
+        }
     }
 
     fn call_named(
@@ -236,7 +258,17 @@ impl Checker<'_> {
         let mut values = smallvec::SmallVec::<[ExprId; 8]>::new();
         for (index, argument) in arguments.into_iter().enumerate() {
             let value = match signature.parameters.get(index) {
-                Some(&parameter) => self.coerce(argument, parameter, span),
+                Some(&parameter) => {
+                    let mark = self.reports.mark();
+                    let value = self.coerce(argument, parameter, span);
+                    if self.type_of(value).is_error()
+                        && let Some(declared) = self.parameter_span(callee, index)
+                    {
+                        let label = |error: Diagnostic| error.with_label(declared, "for this parameter");
+                        self.reports.amend_since(mark, codes::MISMATCHED_TYPES, label);
+                    }
+                    value
+                }
                 None => self.extra_argument(argument, span),
             };
             if self.type_of(value) == TypeId::LONG_DOUBLE && !self.context.is_unevaluated {
@@ -247,13 +279,23 @@ impl Checker<'_> {
         if !signature.result.is_void() && !self.require_complete(signature.result, span) {
             return self.error_operand(span);
         }
-        self.forbid_destructor(signature.result, span);
+        self.note_temporary(signature.result, span);
         if let (Some(frame), true) = (&mut self.context.frame, signature.result.is_void()) {
             frame.has_exit = true;
         }
         let list = self.expr_list(&values);
         let call = self.expr(ExprKind::Call(callee, list), signature.result, span);
+        let call = self.fold_call(call);
         self.result(call, signature.result, span)
+    }
+
+    /// Where the program declares the parameter that an argument of a direct call is for.
+    fn parameter_span(&self, callee: ExprId, argument: usize) -> Option<Span> {
+        let ExprKind::Function(function) = self.program.exprs[callee].kind else { return None };
+        let info =
+            Some(&self.functions.info[function]).filter(|_| !self.program.functions[function].is_built_in)?;
+        let parameters = &self.unit.ast[self.parameters_of(&info.declaration)];
+        parameters.get(argument.checked_sub(info.has_this.into())?).map(|parameter| parameter.span)
     }
 
     /// An argument that no parameter describes.

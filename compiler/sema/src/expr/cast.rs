@@ -140,7 +140,7 @@ impl Checker<'_> {
         if !self.require_complete(ty, span) {
             return self.error_operand(span);
         }
-        self.forbid_destructor(ty, span);
+        self.note_temporary(ty, span);
         let (place, mut steps) = (self.temporary(ty.unqualified(), span), Vec::new());
         fill(self, place, &mut steps);
         let value = match steps[..] {

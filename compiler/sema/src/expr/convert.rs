@@ -264,6 +264,8 @@ impl Checker<'_> {
         };
         let error = if points_to(to, from) && operand.category == Category::Lvalue {
             error.with_help("take its address with `&`")
+        } else if self.is_string(operand.expr) && self.types().is_integer(to) {
+            error.with_help("a character takes single quotes")
         } else if points_to(from, to) {
             error.with_help("read what it points to with `*` or `[i]`")
         } else if matches!(self.kind(to), Type::Reference(_)) && operand.category != Category::Lvalue {

@@ -7,6 +7,7 @@ pub(crate) mod convert;
 mod member;
 mod operand;
 mod operator;
+pub(crate) mod precision;
 
 use kc_diagnostics::Span;
 use kc_syntax::Symbol;
@@ -71,6 +72,12 @@ impl Checker<'_> {
                 let source = this.source(operand);
                 this.cast(source, ty, style, span)
             }),
+            Syntax::Construct { ty, args } if let Some(template) = self.bare_template(ty) => {
+                self.deduce_class(template, ty, Source::Arguments(args))
+            }
+            Syntax::CompoundLiteral { ty, init } if let Some(template) = self.bare_template(ty) => {
+                self.deduce_class(template, ty, Source::List(init))
+            }
             Syntax::Construct { ty, args } => {
                 self.with_type(ty, span, |this, ty| this.functional_cast(ty, args, span))
             }
@@ -78,12 +85,9 @@ impl Checker<'_> {
                 self.with_type(ty, span, |this, ty| this.compound_literal(ty, init, span))
             }
             Syntax::InitList(_) => self.expect_operand(Source::List(id), span),
-            Syntax::SizeofExpr(operand) => {
-                let ty = self.unevaluated(|this| this.operand(operand).ty);
-                self.size_of(ty, span)
-            }
+            Syntax::SizeofExpr(operand) => self.size_of_operand(operand, span),
             Syntax::SizeofType(ty) => self.with_type(ty, span, |this, ty| this.size_of(ty, span)),
-            Syntax::Alignof(ty) => self.with_type(ty, span, |this, ty| this.align_of(ty, span)),
+            Syntax::Alignof(ty) => self.align_of(ty, span),
             Syntax::Offsetof { ty, member } => {
                 self.with_type(ty, span, |this, ty| this.offset_of(ty, member, span))
             }
@@ -257,12 +261,36 @@ impl Checker<'_> {
         self.rvalue(size)
     }
 
-    fn align_of(&mut self, ty: TypeId, span: Span) -> Operand {
-        let ty = self.types().innermost(self.types().without_reference(ty));
-        if !ty.is_void() && !self.require_complete(ty, span) {
+    /// Only a variable-length array is evaluated (C11 6.5.3.4).
+    fn size_of_operand(&mut self, expr: ast::ExprId, span: Span) -> Operand {
+        let ty = self.unevaluated(|this| this.operand(expr).ty);
+        if self.context.is_unevaluated || !self.types().is_variable_length(ty) {
+            return self.size_of(ty, span);
+        }
+        let operand = self.operand(expr);
+        let (effects, size) = (self.discard(operand), self.size_of(operand.ty, span));
+        Operand { expr: self.sequence(vec![effects], size.expr, span), ..size }
+    }
+
+    fn align_of(&mut self, written: ast::TypeId, span: Span) -> Operand {
+        let (ty, place) = match self.node(written).kind {
+            ast::TypeKind::Typeof(expr) => {
+                let operand = self.unevaluated(|this| this.operand(expr));
+                (operand.ty, Some(self.program.exprs[operand.expr].kind))
+            }
+            _ => (self.resolve_type_here(written).0, None),
+        };
+        let ty = self.types().without_reference(ty);
+        let element = self.types().innermost(ty);
+        if !element.is_void() && !self.require_complete(element, span) {
             return self.error_operand(span);
         }
-        self.int_operand(self.types().align(ty).into(), TypeId::UNSIGNED_LONG, span)
+        let align = match place {
+            Some(ExprKind::Local(local)) => self.program.locals[local].align,
+            Some(ExprKind::Global(global)) => self.program.globals[global].align,
+            _ => self.written_align(written, ty),
+        };
+        self.int_operand(align.into(), TypeId::UNSIGNED_LONG, span)
     }
 
     fn offset_of(&mut self, ty: TypeId, path: ast::List<Designator>, span: Span) -> Operand {

@@ -89,8 +89,8 @@ impl Checker<'_> {
             }
             (Prefix::Deref, _) => return self.mismatch(operand, span, "`*` needs a pointer, not"),
             (Prefix::Plus, Repr::Int(_) | Repr::Float(_) | Repr::Pointer) => value,
-            (Prefix::Negate, Repr::Int(_) | Repr::Float(_)) => self.unary(UnaryOp::Negate, value, span),
-            (Prefix::Complement, Repr::Int(_)) => self.unary(UnaryOp::Not, value, span),
+            (Prefix::Negate, Repr::Int(_) | Repr::Float(_)) => self.unary_in(UnaryOp::Negate, value, span),
+            (Prefix::Complement, Repr::Int(_)) => self.unary_in(UnaryOp::Not, value, span),
             (Prefix::Complement, _) => return self.mismatch(operand, span, "`~` needs an integer, not"),
             _ => return self.mismatch(operand, span, &format!("`{}` needs a number, not", op.spelling())),
         };
@@ -164,12 +164,16 @@ impl Checker<'_> {
             }
             _ => return None,
         };
-        let (a, b) = (self.convert(a, ty), self.convert(b, ty));
+        let deciding = if let Meaning::Shift(_) = meaning { &[a][..] } else { &[a, b] };
+        let precision = self.precision(ty, deciding);
         match meaning {
             Meaning::Arithmetic(op) | Meaning::Integer(op) | Meaning::Shift(op) => {
-                Some(self.binary(op, a, b, span))
+                Some(self.binary_in(precision, op, [a, b], span))
             }
-            Meaning::Compare(op) => Some(self.compare(op, a, b, span)),
+            Meaning::Compare(op) => {
+                let [a, b] = [a, b].map(|operand| self.with_precision(operand, precision));
+                Some(self.compare(op, a, b, span))
+            }
             Meaning::Logical { .. } | Meaning::Comma => None,
         }
     }

@@ -127,6 +127,10 @@ template <class Group> coalesced_group binary_partition(const Group &group, bool
 }
 //: sync synchronize wait
 namespace cooperative_groups { template <class Group> void $(const Group &group) { group.sync(); } }
+//: thread_rank
+namespace cooperative_groups { template <class Group> auto thread_rank(const Group &group) { return group.thread_rank(); } }
+//: group_size
+namespace cooperative_groups { template <class Group> auto group_size(const Group &group) { return group.size(); } }
 //: reduce
 namespace cooperative_groups { template <class Group, class T, class Op> T reduce(const Group &group, T value, Op op) { return group.__reduce(value, op); } }
 //: inclusive_scan exclusive_scan

@@ -132,6 +132,18 @@ template <class T> T $(T a, T b) { return {a.y, b.y}; }
 __half $(float x) { return x; }
 //: __float2bfloat16 __float2bfloat16_rn __short2bfloat16_rn __ushort2bfloat16_rn
 __nv_bfloat16 $(float x) { return x; }
+// The float on the way is rounded to odd, so that the second rounding sees no false tie.
+//: __double2bfloat16 __int2bfloat16_rn __uint2bfloat16_rn
+__nv_bfloat16 $(double x) {
+    float near = x;
+    unsigned bits = __kc_bitcast<unsigned>(near) - (__kc_fabs(double(near)) > __kc_fabs(x));
+    return __kc_bitcast<float>(bits | (near != x));
+}
+//: __nv_bfloat16_raw
+struct __nv_bfloat16_raw {
+    unsigned short x;
+    operator __nv_bfloat16() const { return __kc_pun<__nv_bfloat16>(x); }
+};
 //: __kc_multiply_add
 _Float16 __kc_multiply_add(_Float16 a, _Float16 b, _Float16 c) { return __kc_fma(a, b, c); }
 template <class T> T __kc_multiply_add(T a, T b, T c) { return float(a) * float(b) + float(c); }
@@ -159,6 +171,10 @@ struct __nv_bfloat16 {
     friend __nv_bfloat16 operator-(__nv_bfloat16 a, __nv_bfloat16 b) { return float(a) - float(b); }
     friend __nv_bfloat16 operator*(__nv_bfloat16 a, __nv_bfloat16 b) { return float(a) * float(b); }
     friend __nv_bfloat16 operator/(__nv_bfloat16 a, __nv_bfloat16 b) { return float(a) / float(b); }
+    __nv_bfloat16 &operator++() { return *this = float(*this) + 1; }
+    __nv_bfloat16 &operator--() { return *this = float(*this) - 1; }
+    __nv_bfloat16 operator++(int) { __nv_bfloat16 old = *this; return ++*this, old; }
+    __nv_bfloat16 operator--(int) { __nv_bfloat16 old = *this; return --*this, old; }
     __nv_bfloat16 &operator+=(__nv_bfloat16 b) { return *this = *this + b; }
     __nv_bfloat16 &operator-=(__nv_bfloat16 b) { return *this = *this - b; }
     __nv_bfloat16 &operator*=(__nv_bfloat16 b) { return *this = *this * b; }

@@ -16,7 +16,7 @@ unsigned $();
 //: __kc_sqrt __kc_inversesqrt __kc_cbrt __kc_exp __kc_exp2 __kc_exp10 __kc_log __kc_log2 __kc_log10 __kc_sin
 //: __kc_cos __kc_tanh __kc_erf __kc_erfc
 template <class T> T $(T);
-//: __kc_fmin __kc_fmax __kc_hypot __kc_copysign __kc_nextafter __kc_fadd_strict __kc_fmul_strict
+//: __kc_fmin __kc_fmax __kc_hypot __kc_copysign __kc_nextafter __kc_fadd_strict __kc_fmul_strict __kc_fdiv_strict
 template <class T> T $(T, T);
 
 // The same bytes as another type, which may be a class.

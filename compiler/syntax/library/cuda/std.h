@@ -126,52 +126,50 @@ template <unsigned long N> using make_index_sequence = make_integer_sequence<uns
 }
 //: void_t
 namespace std { template <class... T> using void_t = void; }
-//: is_same_v
-namespace std { template <class A, class B> constexpr bool is_same_v = is_same<A, B>::value; }
-//: is_convertible_v
-namespace std { template <class A, class B> constexpr bool $ = is_convertible<A, B>::value; }
-//: is_void_v
-namespace std { template <class T> constexpr bool $ = is_void<T>::value; }
-//: is_floating_point_v
-namespace std { template <class T> constexpr bool $ = is_floating_point<T>::value; }
-//: is_unsigned_v
-namespace std { template <class T> constexpr bool $ = is_unsigned<T>::value; }
-//: is_signed_v
-namespace std { template <class T> constexpr bool $ = is_signed<T>::value; }
-//: is_arithmetic_v
-namespace std { template <class T> constexpr bool $ = is_arithmetic<T>::value; }
-//: is_integral_v
-namespace std { template <class T> constexpr bool $ = is_integral<T>::value; }
-//: is_const_v
-namespace std { template <class T> constexpr bool $ = is_const<T>::value; }
-//: is_pointer_v
-namespace std { template <class T> constexpr bool $ = is_pointer<T>::value; }
-//: is_reference_v
-namespace std { template <class T> constexpr bool $ = is_reference<T>::value; }
+//: is_array
+namespace std { template <class T> struct is_array : bool_constant<!is_same<T, typename remove_extent<T>::type>::value> {}; }
+//: remove_extent
+namespace std {
+template <class T> struct remove_extent { using type = T; };
+template <class T, unsigned long N> struct remove_extent<T[N]> { using type = T; };
+}
+//: is_lvalue_reference
+namespace std { template <class T> struct is_lvalue_reference : is_same<T, T &> {}; }
+//: is_rvalue_reference
+namespace std { template <class T> struct is_rvalue_reference : is_same<T, typename remove_reference<T>::type &&> {}; }
+//: __kc_is_of_class
+namespace std { template <class T, int N> struct __kc_is_of_class : bool_constant<__builtin_classify_type(*(typename remove_reference<T>::type *)0) == N && !is_reference<T>::value> {}; }
+//: is_enum
+namespace std { template <class T> struct is_enum : __kc_is_of_class<T, 3> {}; }
+//: is_class
+namespace std { template <class T> struct is_class : __kc_is_of_class<T, 12> {}; }
+//: is_union
+namespace std { template <class T> struct is_union : __kc_is_of_class<T, 13> {}; }
+//: is_base_of
+namespace std { template <class Base, class T> struct is_base_of : bool_constant<is_class<Base>::value && is_convertible<T *, const volatile Base *>::value> {}; }
+//: underlying_type
+namespace std { template <class T> struct underlying_type : conditional<(T(-1) < T(0)), make_signed<T>, make_unsigned<T>>::type {}; }
+//: add_const
+namespace std { template <class T> struct add_const { using type = const T; }; }
+//: add_pointer
+namespace std { template <class T> struct add_pointer { using type = typename remove_reference<T>::type *; }; }
+//: conjunction
+namespace std { template <class... T> struct conjunction : bool_constant<(bool(T::value) && ...)> {}; }
+//: disjunction
+namespace std { template <class... T> struct disjunction : bool_constant<(bool(T::value) || ...)> {}; }
+//: negation
+namespace std { template <class T> struct negation : bool_constant<!T::value> {}; }
+//: is_same_v is_convertible_v is_void_v is_floating_point_v is_unsigned_v is_signed_v is_arithmetic_v is_integral_v
+//: is_const_v is_pointer_v is_reference_v is_lvalue_reference_v is_rvalue_reference_v is_array_v is_enum_v is_class_v
+//: is_union_v is_base_of_v conjunction_v disjunction_v negation_v
+namespace std { template <class... T> constexpr bool $ = $--<T...>::value; }
 //: enable_if_t
 namespace std { template <bool B, class T = void> using $ = typename enable_if<B, T>::type; }
 //: conditional_t
 namespace std { template <bool B, class T, class F> using $ = typename conditional<B, T, F>::type; }
-//: common_type_t
-namespace std { template <class... T> using $ = typename common_type<T...>::type; }
-//: remove_const_t
-namespace std { template <class T> using $ = typename remove_const<T>::type; }
-//: remove_volatile_t
-namespace std { template <class T> using $ = typename remove_volatile<T>::type; }
-//: remove_cv_t
-namespace std { template <class T> using $ = typename remove_cv<T>::type; }
-//: remove_reference_t
-namespace std { template <class T> using $ = typename remove_reference<T>::type; }
-//: remove_cvref_t
-namespace std { template <class T> using $ = typename remove_cvref<T>::type; }
-//: remove_pointer_t
-namespace std { template <class T> using $ = typename remove_pointer<T>::type; }
-//: decay_t
-namespace std { template <class T> using $ = typename decay<T>::type; }
-//: make_unsigned_t
-namespace std { template <class T> using $ = typename make_unsigned<T>::type; }
-//: make_signed_t
-namespace std { template <class T> using $ = typename make_signed<T>::type; }
+//: common_type_t remove_const_t remove_volatile_t remove_cv_t remove_reference_t remove_cvref_t remove_pointer_t decay_t
+//: make_unsigned_t make_signed_t remove_extent_t underlying_type_t add_const_t add_pointer_t
+namespace std { template <class T, class... Rest> using $ = typename $--<T, Rest...>::type; }
 
 //: numeric_limits
 namespace std {
@@ -212,7 +210,7 @@ namespace std { template <class T> constexpr const T &max(const T &a, const T &b
 //: clamp
 namespace std { template <class T> constexpr const T &clamp(const T &x, const T &low, const T &high) { return x < low ? low : high < x ? high : x; } }
 //: swap
-namespace std { template <class T> void swap(T &a, T &b) { T first = a; a = b, b = first; } }
+namespace std { template <class T> void swap(T &a, T &b) { T first = move(a); a = move(b), b = move(first); } }
 //: move
 namespace std { template <class T> typename remove_reference<T>::type &&move(T &&x) { return static_cast<typename remove_reference<T>::type &&>(x); } }
 //: forward

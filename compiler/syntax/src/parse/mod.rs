@@ -38,6 +38,10 @@ type Parsed<T> = Result<T, Reported>;
 
 pub(crate) struct Parser<'a> {
     tokens: Tokens<'a>,
+    /// The program's token after them.
+    following: Option<Token>,
+    /// Where parsing began.
+    start: usize,
     at: usize,
     /// The first `>` of the `>>` at the current position has been taken.
     half_shift: bool,
@@ -72,6 +76,8 @@ impl<'a> Parser<'a> {
         unit.scopes.reset();
         Parser {
             tokens: Tokens(&unit.tokens[..range.end]),
+            following: unit.tokens[..unit.program_len].get(range.end).copied(),
+            start: range.start,
             at: range.start,
             half_shift: false,
             in_angles: false,
@@ -308,7 +314,8 @@ impl<'a> Parser<'a> {
                 )
             }
             _ => {
-                let message = format!("expected {what}, found {}", token.describe(self.names));
+                let found = self.following.filter(|_| token.kind == Kind::End).unwrap_or(token);
+                let message = format!("expected {what}, found {}", found.describe(self.names));
                 let end = self.previous_span().end;
                 let is_punctuation = what.starts_with('`');
                 let span = if token.kind == Kind::End || (is_punctuation && token.starts_line()) {
@@ -327,6 +334,40 @@ impl<'a> Parser<'a> {
 
     fn unclosed(&mut self, opener: Token, close: Kind) -> Reported {
         let error = self.mismatch(codes::UNCLOSED_DELIMITER, &format!("`{}`", close.punctuation()));
-        self.report(error.with_label(opener.span, format!("to close this `{}`", opener.kind.punctuation())))
+        let mut error =
+            error.with_label(opener.span, format!("to close this `{}`", opener.kind.punctuation()));
+        if let Some([open, close]) =
+            self.misaligned_braces().filter(|_| opener.kind == Kind::LBrace && self.kind() == Kind::End)
+        {
+            error = error
+                .with_label(open, "this may be the one that lacks its `}`")
+                .with_label(close, "it is closed here, at another indentation");
+        }
+        self.report(error)
+    }
+
+    /// The first `}` that is less indented than the line of its `{`, with that `{`.
+    fn misaligned_braces(&self) -> Option<[Span; 2]> {
+        let column = |token: Token| self.sources.location(token.span).map(|at| at.column);
+        let (mut open, mut line) = (Vec::new(), None);
+        for &token in self
+            .tokens
+            .0
+            .get(self.start..self.at)
+            .filter(|_| !self.has_given_up && self.diagnostics.len() < MAX_ERRORS)?
+        {
+            line = if token.starts_line() { Some(token) } else { line };
+            match token.kind {
+                Kind::LBrace => open.push((token.span, line)),
+                Kind::RBrace => {
+                    let (opener, its_line) = open.pop()?;
+                    if token.starts_line() && column(token) < its_line.and_then(column) {
+                        return Some([opener, token.span]);
+                    }
+                }
+                _ => {}
+            }
+        }
+        None
     }
 }

@@ -1,13 +1,14 @@
 //! Statements (C11 6.8).
 
-use kc_diagnostics::Span;
+use kc_diagnostics::{Diagnostic, Span, closest};
 use smallvec::SmallVec;
 
 use super::declarator::Place;
+use super::scope::NameKind;
 use super::{Parsed, Parser};
-use crate::Symbol;
 use crate::ast::*;
 use crate::token::{Keyword, Kind};
+use crate::{Symbol, codes};
 
 /// The statements that C++ declares in a condition's parentheses.
 type Preamble = SmallVec<[StmtId; 2]>;
@@ -90,16 +91,43 @@ impl Parser<'_> {
             Kind::Keyword(Keyword::For | Keyword::While | Keyword::Do) => return self.loop_statement(None),
             Kind::Keyword(Keyword::Case | Keyword::Default) => return self.labeled(),
             Kind::Ident if self.peek(1) == Kind::Colon => return self.labeled(),
+            Kind::Keyword(Keyword::Else) => {
+                self.bump();
+                let error = Diagnostic::error(codes::UNEXPECTED_TOKEN, start, "this `else` has no `if`");
+                self.report(
+                    error.with_help("an `if` of several statements needs braces, and no `;` after them"),
+                );
+                return Ok(self.statement());
+            }
             Kind::Keyword(Keyword::Try) => return self.try_block(),
             Kind::Keyword(Keyword::Goto | Keyword::Break | Keyword::Continue | Keyword::Return) => {
                 self.jump()?
             }
             Kind::Keyword(Keyword::Asm) => self.assembly()?,
             Kind::Semicolon => StmtKind::Empty,
-            _ => StmtKind::Expr(self.expression()?),
+            _ => self.expression_statement()?,
         };
         self.semicolon()?;
         Ok(self.stmt(kind, start))
+    }
+
+    fn expression_statement(&mut self) -> Parsed<StmtKind> {
+        let (first, expr) = (self.token(), self.expression()?);
+        // `whille (x) {` reads as a call.
+        if self.kind() != Kind::Semicolon
+            && first.kind == Kind::Ident
+            && self.kind_of(None, first.symbol) == NameKind::Unknown
+            && let name = first.spelling(self.names)
+            && let Some(keyword) = closest(name, ["while", "for", "switch", "else", "return", "case"])
+        {
+            let error = Diagnostic::error(
+                codes::UNEXPECTED_TOKEN,
+                first.span,
+                format!("`{name}` starts no statement"),
+            );
+            return Err(self.report(error.with_help(format!("did you mean `{keyword}`?"))));
+        }
+        Ok(StmtKind::Expr(expr))
     }
 
     fn unsupported(&mut self, what: Unsupported, span: Span) -> StmtKind {
@@ -200,20 +228,37 @@ impl Parser<'_> {
         let start = self.span();
         let parsed = self.header(|p| {
             let mut preamble = Preamble::new();
-            while p.is_cxx && p.starts_declaration(p.at) {
-                let (statement, declarator) = p.single_declaration()?;
-                preamble.push(statement);
-                if !p.eat(Kind::Semicolon) {
-                    let name = declarator.name.and_then(|path| p.unqualified(path)).unwrap_or(Symbol::EMPTY);
-                    return Ok((
-                        preamble,
-                        p.ast.add(Expr { kind: ExprKind::Name(name), span: declarator.span }),
-                    ));
-                }
+            if p.is_cxx && p.has_initial_statement() {
+                preamble.extend(p.for_init()?);
             }
-            Ok((preamble, p.expression()?))
+            if !p.is_cxx || !p.starts_declaration(p.at) {
+                return Ok((preamble, p.expression()?));
+            }
+            let (statement, declarator) = p.single_declaration()?;
+            preamble.push(statement);
+            let name = declarator.name.and_then(|path| p.unqualified(path)).unwrap_or(Symbol::EMPTY);
+            Ok((preamble, p.ast.add(Expr { kind: ExprKind::Name(name), span: declarator.span })))
         });
         parsed.unwrap_or_else(|| (Preamble::new(), self.expr(ExprKind::Error, start)))
+    }
+
+    /// Whether the parentheses just opened hold a `;`, and are closed after it.
+    fn has_initial_statement(&self) -> bool {
+        let mut at = self.at;
+        let mut semicolons = 0;
+        while semicolons < 2 {
+            at = match self.tokens.kind(at) {
+                Kind::RParen => return semicolons == 1,
+                Kind::RBrace | Kind::End => break,
+                Kind::LBrace => self.tokens.after_braces(at),
+                Kind::LParen | Kind::LBracket => self.tokens.after_group(at).unwrap_or(self.tokens.0.len()),
+                kind => {
+                    semicolons += usize::from(kind == Kind::Semicolon);
+                    at + 1
+                }
+            };
+        }
+        false
     }
 
     /// Declares one variable, with no `;` after it.
@@ -281,11 +326,7 @@ impl Parser<'_> {
         let keyword = self.bump();
         let parsed = self.scoped(|p| match keyword.kind {
             Kind::Keyword(Keyword::For) => Ok(p.for_loop(keyword.span, hints)),
-            Kind::Keyword(Keyword::While) => {
-                let condition = p.loop_condition();
-                let span = p.span_from(keyword.span);
-                Ok(Stmt { kind: StmtKind::While { condition, body: p.statement(), hints }, span })
-            }
+            Kind::Keyword(Keyword::While) => Ok(p.while_loop(keyword.span, hints)),
             _ => {
                 let body = p.statement();
                 if !p.eat_keyword(Keyword::While) {
@@ -298,6 +339,23 @@ impl Parser<'_> {
         });
         self.collapsed = None;
         Ok(self.ast.add(parsed?))
+    }
+
+    /// `while (T x = v) body` comes as `while (true) { T x = v; if (x) body else break; }`.
+    fn while_loop(&mut self, keyword: Span, hints: Option<Id<LoopHints>>) -> Stmt {
+        let (preamble, mut condition) = self.condition();
+        let span = self.span_from(keyword);
+        let mut body = self.statement();
+        if !preamble.is_empty() {
+            let otherwise = Some(self.ast.add(Stmt { kind: StmtKind::Break, span }));
+            body = self.after_preamble(
+                preamble,
+                StmtKind::If { condition, then: body, otherwise, is_constexpr: false },
+                span,
+            );
+            condition = self.ast.add(Expr { kind: ExprKind::Bool(true), span });
+        }
+        Stmt { kind: StmtKind::While { condition, body, hints }, span }
     }
 
     fn loop_condition(&mut self) -> ExprId {

@@ -122,3 +122,22 @@ fn mistakes_are_typed_errors() {
     assert_eq!(kind(kc::compile("int f() { return x; }", &Options::default())), Some(ErrorKind::Source));
     assert_eq!(kind(kc::compile_file("absent.c", &Options::default())), Some(ErrorKind::File));
 }
+
+/// No device here would show the difference, so this reads the module.
+#[test]
+fn a_barrier_orders_a_read_before_another_thread_overwrites_it() {
+    const BUFFERS: u32 = 0x40;
+    let orders_buffers = |body: &str| {
+        let source =
+            format!("__global__ void k(int *a) {{ __shared__ int s[65]; int t = threadIdx.x; {body} }}");
+        let options = Options { language: Some(Language::Cuda), checks: false, ..Options::default() };
+        let text =
+            kc::compile(&source, &options).unwrap().spirv(&kc::Target::portable()).unwrap().disassembly();
+        let last_word = |start: &str| {
+            text.lines().find(|line| line.starts_with(start)).unwrap().rsplit(' ').next().unwrap()
+        };
+        last_word(&format!("{} = ", last_word("OpControlBarrier"))).parse::<u32>().unwrap() & BUFFERS != 0
+    };
+    assert!(orders_buffers("int next = a[t + 1]; __syncthreads(); a[t] = next;"));
+    assert!(!orders_buffers("s[t] = a[t]; __syncthreads(); a[t] = s[t + 1];"));
+}

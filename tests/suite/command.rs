@@ -1,13 +1,15 @@
 //! The command as a person uses it: files as they are really saved, and mistakes.
 
-use std::path::PathBuf;
-use std::process::Output;
+use std::io::Read;
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Command, Stdio};
 
 use libtest_mimic::Trial;
 use npyz::Order;
 use serde_json::Value;
 
-use crate::{data, failed, kc, succeeded, trial};
+use crate::folder::{Folder, folder_trials};
+use crate::{data, failed, succeeded};
 
 const SCALE: &str = "void scale(int h, int w, float by, const float a[h][w], float b[h][w]) {
     for (int y = 0; y < h; y++)
@@ -21,37 +23,10 @@ const INVERT: &str = "void invert(int h, int w, unsigned char p[h][w][3]) {
 }
 ";
 
-/// A scratch folder that holds `scale.c` and `invert.c`.
-struct Folder(tempfile::TempDir);
-
-impl Folder {
-    fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
-    }
-
-    fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
-        std::fs::write(self.path(name), contents).unwrap();
-    }
-
-    fn kc(&self, words: &str) -> Output {
-        kc().args(shlex::split(words).unwrap()).current_dir(self.0.path()).output().unwrap()
-    }
-
-    #[track_caller]
-    fn json(&self, words: &str) -> Value {
-        serde_json::from_str(&succeeded(&self.kc(&format!("{words} --format json")))).unwrap()
-    }
-
-    fn numbers(&self, name: &str) -> Vec<f64> {
-        data::load(&self.path(name)).iter().map(kc::Scalar::as_f64).collect()
-    }
-}
-
 pub fn trials() -> Vec<Trial> {
-    macro_rules! tests {
-        ($($test:ident),*) => { [$((stringify!($test), $test as fn(&Folder))),*] };
-    }
-    let tests = tests![
+    folder_trials![
+        &[("scale.c", SCALE), ("invert.c", INVERT)],
+        needs_vulkan: false,
         infers_extents_and_allocates_outputs,
         reads_any_array_layout,
         saves_in_the_type_that_came_in,
@@ -59,21 +34,14 @@ pub fn trials() -> Vec<Trial> {
         reads_source_as_people_save_it,
         explains_bad_arguments,
         a_failed_run_leaves_files_whole,
+        an_interrupted_run_leaves_no_trace,
+        a_closed_pipe_is_no_error,
         runs_main_and_sets_globals,
         verifies_and_repeats,
         emits_every_kind,
         wrong_usage_is_status_2,
         works_without_vulkan
-    ];
-    let run = |(name, test): (&str, fn(&Folder))| {
-        trial(format!("command {name}"), false, move || {
-            let folder = Folder(tempfile::tempdir().unwrap());
-            folder.write("scale.c", SCALE);
-            folder.write("invert.c", INVERT);
-            test(&folder);
-        })
-    };
-    tests.map(run).into()
+    ]
 }
 
 fn infers_extents_and_allocates_outputs(here: &Folder) {
@@ -162,6 +130,21 @@ fn a_failed_run_leaves_files_whole(here: &Folder) {
     assert_eq!(std::fs::read_dir(here.path("")).unwrap().count(), 3);
 }
 
+fn an_interrupted_run_leaves_no_trace(here: &Folder) {
+    // `a` is staged first. `b` goes to a pipe that is too small for it, which holds kc up meanwhile.
+    let words = "run scale.c by=1 a=zeros[600,600] --out a=a.npy --out b=/dev/stdout";
+    let mut child = here.command(words).stdout(Stdio::piped()).spawn().unwrap();
+    child.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+    succeeded(&Command::new("sh").args(["-c", &format!("kill -TERM {}", child.id())]).output().unwrap());
+    assert_eq!(child.wait_with_output().unwrap().status.signal(), Some(15));
+    assert_eq!(std::fs::read_dir(here.path("")).unwrap().count(), 2);
+}
+
+fn a_closed_pipe_is_no_error(here: &Folder) {
+    let (_, writer) = std::io::pipe().unwrap();
+    succeeded(&here.command("scale.c --emit ir=-").stdout(writer).output().unwrap());
+}
+
 fn runs_main_and_sets_globals(here: &Folder) {
     let source = r#"#include <stdio.h>
         int base = 1;
@@ -229,13 +212,7 @@ fn wrong_usage_is_status_2(here: &Folder) {
 }
 
 fn works_without_vulkan(here: &Folder) {
-    let run = |words: &str| {
-        kc().args(words.split(' '))
-            .env("VK_ICD_FILENAMES", "/nonexistent")
-            .current_dir(here.0.path())
-            .output()
-            .unwrap()
-    };
+    let run = |words| here.command(words).env("VK_ICD_FILENAMES", "/nonexistent").output().unwrap();
     assert!(succeeded(&run("run scale.c by=2 a=[[4]]")).contains("ran on cpu"));
     assert!(succeeded(&run("devices")).contains("There is no GPU"));
     failed(&run("run scale.c by=2 a=[[4]] --device vulkan"), 1, "E0840.*install");

@@ -4,6 +4,8 @@ mod annotations;
 mod cases;
 mod command;
 mod data;
+mod folder;
+mod limits;
 mod manual;
 mod oracle;
 
@@ -21,6 +23,7 @@ fn main() -> std::process::ExitCode {
     }
     trials.extend(sources("ui").iter().flat_map(|path| annotations::trials(path, true)));
     trials.extend(command::trials());
+    trials.extend(limits::trials());
     trials.extend(manual::trials());
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }

@@ -219,17 +219,8 @@ impl Kernel<'_> {
         let mut backing = self.buffer(role, memory.name.as_deref().unwrap_or(""), element);
         let Backing::Array(array) = &mut backing else { return backing };
         // Two pointers may be into one buffer, and drivers move reads of a `NonWritable` one past any write.
-        let is_alone = match supplier {
-            Supplier::Parameter(index) => self.func.restricted.contains(&index),
-            Supplier::Global(_) => false,
-            Supplier::Constants => true,
-        };
-        let is_written = |memory: &Memory| memory.is_hosts() && memory.usage.is_written();
-        let may_change = if is_alone {
-            memory.usage.is_written()
-        } else {
-            self.plan.pointers.memories.iter().any(is_written)
-        };
+        let (is_alone, may_change) =
+            (memory.is_alone(self.func), self.plan.pointers.may_change(self.func, memory));
         let binding = self.arguments.last_binding();
         let gains = self.target.class == DeviceClass::SoftwareVulkan
             && self.target.features.contains(Features::INT64);

@@ -91,6 +91,14 @@ impl Memory {
         matches!(self.storage, Storage::Buffer(Supplier::Parameter(_) | Supplier::Global(_)))
     }
 
+    /// Whether no other pointer can lead to a part of it that is written.
+    pub fn is_alone(&self, func: &Function) -> bool {
+        match self.storage {
+            Storage::Buffer(Supplier::Parameter(index)) => func.restricted.contains(&index),
+            storage => !matches!(storage, Storage::Buffer(Supplier::Global(_))),
+        }
+    }
+
     pub fn is_buffer(&self) -> bool {
         matches!(self.storage, Storage::Buffer(_))
     }

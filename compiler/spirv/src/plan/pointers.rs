@@ -60,6 +60,12 @@ pub(crate) struct Pointers {
 }
 
 impl Pointers {
+    /// Whether the kernel may write this memory of the host's, by this pointer or by another.
+    pub fn may_change(&self, func: &Function, memory: &Memory) -> bool {
+        let is_written = |memory: &Memory| memory.is_hosts() && memory.usage.is_written();
+        if memory.is_alone(func) { is_written(memory) } else { self.memories.iter().any(is_written) }
+    }
+
     pub fn new(
         module: &Module,
         func: &Function,

@@ -6,6 +6,7 @@
 //! | Function | Meaning |
 //! |---|---|
 //! | `void kc_launch(uint32_t kernel, const uint64_t *words)` | Runs a nest; see [`LaunchHeader`] |
+//! | `uint32_t kc_favours_gpu(void)` | Whether to launch even a nest that is too small to repay it on the CPU |
 //! | `void kc_acquire(void *p, int64_t begin, int64_t end, uint32_t writes)` | Makes those bytes around `p` valid on the host; [`UNBOUNDED`] offsets stop at the ends of its object |
 //! | `int64_t kc_extent_begin(void *p)`, `kc_extent_end` | The offsets from `p` to the ends of its object: [`UNBOUNDED`] if unknown, 0 if `p` is null |
 //! | `void kc_track(void *p, int64_t size)`, `kc_untrack(void *p)` | An object's life begins, or ends |

@@ -300,6 +300,7 @@ opcodes! {
     StackAlloc "stack_alloc" Fixed(&[I64], Ptr), None, [READS WRITES] "A new object of so many bytes on that stack."
     StackRelease "stack_release" Fixed(&[Ptr], Void), None, [READS WRITES] "Frees the objects made since a mark."
     Launch "launch" Special, Nest, [READS WRITES] "Runs a nest; the operands are listed with `Nest`."
+    FavoursGpu "favours_gpu" Fixed(&[], I32), None, [READS WRITES] "1 if even a tiny nest should be launched, since a GPU is demanded or holds the work in hand; else 0."
     Acquire "acquire" Fixed(&[Ptr, I64, I64, Bool], Void), None, [READS WRITES] "`(address, begin, end, writes)`: makes these bytes valid on the host until the next launch."
     Synchronize "synchronize" Fixed(&[], Void), None, [READS WRITES] "Waits for queued work and makes all memory valid on the host."
     Wait "wait" Fixed(&[], Void), None, [READS WRITES] "Waits for queued work, and moves no data."

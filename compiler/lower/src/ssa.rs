@@ -102,6 +102,7 @@ impl Variables {
                         state.incomplete.push(join)
                     }
                     let value = func.add_param(block, ty);
+                    self.name_after(func, variable, value);
                     self.joins.push(Join { variable, block, value, operands: SmallVec::new() });
                     break value;
                 }
@@ -136,7 +137,6 @@ impl Variables {
         joins.sort_by_key(|join| (cfg.position(join.block), join.variable.0));
         self.remove_trivial_joins(func, &cfg, &mut joins);
         for join in &joins {
-            self.name_after(func, join.variable, join.value);
             func.blocks[join.block].params.push(join.value);
             for (&(predecessor, edge), &operand) in
                 self.blocks[join.block].predecessors.iter().zip(&join.operands)

@@ -22,7 +22,9 @@ pub use manager::{Observer, Options};
 pub use passes::checks::{Trust, lower_checks};
 pub use passes::dead_code::remove_dead_code;
 pub use passes::proofs::{Known, LaunchSizes, Prover};
-pub use pipeline::{canonicalize, clean_up, insert_checks, optimize_kernel, pass_names, run_passes};
+pub use pipeline::{
+    canonicalize, clean_up, insert_checks, optimize_kernel, pass_names, run_passes, unroll_loops,
+};
 
 /// The errors that this crate reports.
 pub mod codes {

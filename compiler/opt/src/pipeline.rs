@@ -1,7 +1,7 @@
 //! Which passes run, in which order.
 
 use kc_diagnostics::Diagnostic;
-use kc_ir::{Function, FunctionKind, Module, Span};
+use kc_ir::{Function, FunctionKind, Module, SourceLoopId, Span};
 
 use crate::codes;
 use crate::edit::blocks::normalize;
@@ -89,6 +89,17 @@ pub fn optimize_kernel(func: &mut Function, module: &Module, options: Options<'_
     }
     if unit.run(CELLS) | unit.run(DEAD_STORES) {
         settle(unit);
+    }
+}
+
+/// Unrolls those of some loops of the source that run a small constant number of times, and cleans up.
+pub fn unroll_loops(func: &mut Function, module: &Module, loops: &[SourceLoopId], options: Options<'_>) {
+    let unit = &mut Unit::new(func, module, options);
+    for _ in 0..ROUND_LIMIT {
+        if !unroll::run_on(unit, &|header| header.source_loop.is_some_and(|id| loops.contains(&id))) {
+            break;
+        }
+        simplify(unit);
     }
 }
 

@@ -20,6 +20,7 @@ mod region;
 mod report;
 mod scalars;
 mod schedule;
+mod short;
 mod study;
 
 use std::collections::BTreeMap;
@@ -107,8 +108,12 @@ pub fn parallelize(module: &mut Module, options: &Options) -> Outcome {
         }
         let changed = module.edit(id, |func, module| {
             kc_opt::close_loops(func);
-            let survey = Survey::new(func);
+            let mut survey = Survey::new(func);
             judged.add(func, module, &survey, options.explain);
+            if short::unroll_accumulations(func, module, &survey.flow) {
+                kc_opt::close_loops(func);
+                survey = Survey::new(func);
+            }
             offload::offload(func, module, &survey, &mut outlined)
         });
         if changed {

@@ -1,23 +1,21 @@
 //! Walks the loops of a host function from the outside in, and puts launches in front of those it can.
 
-use kc_ir::{Function, Loop, Module, Opcode, Value};
+use kc_ir::{EntitySet, Function, Loop, Module, Opcode, Value};
 
 use crate::dependence::Analysis;
-use crate::outline::{self, Outlined, STARVED};
-use crate::schedule::{ENOUGH_THREADS, Kernel, Plan};
+use crate::outline::{self, Outlined, Rivalry};
+use crate::schedule::Plan;
 use crate::study::{Finding, Survey};
 
 /// The most loops that are fused into one launch.
 const MAX_FUSED: usize = 6;
-/// The number of threads that a symbolic count is feared to give.
-const FEW: f64 = 64.0;
 
 /// A step of the walk.
 enum Task {
     /// Loops that lie directly in the same one, or in none, in reverse order.
     Siblings(Vec<Loop>),
-    /// Unless the loops inside a nest have added launches, nothing is gained by leaving it to them.
-    Reconsider { test: kc_ir::Inst, launches_before: kc_ir::NestId },
+    /// Once the loops inside a nest have been tried: which of them it must compete with.
+    Settle(Rivalry),
 }
 
 /// Offloads what can be. Says whether the function has changed.
@@ -26,14 +24,14 @@ pub fn offload(func: &mut Function, module: &Module, survey: &Survey, outlined: 
     let inside = |id: Loop| Task::Siblings(loops[id].children.iter().rev().copied().collect());
     let mut outermost: Vec<Loop> = loops.outermost().collect();
     outermost.reverse();
-    let mut tasks = vec![Task::Siblings(outermost)];
+    let (mut tasks, mut launched) = (vec![Task::Siblings(outermost)], EntitySet::new());
     while let Some(task) = tasks.pop() {
         let mut siblings = match task {
             Task::Siblings(siblings) if siblings.is_empty() => continue,
             Task::Siblings(siblings) => siblings,
-            Task::Reconsider { test, launches_before } => {
-                if outlined.next_nest() == launches_before {
-                    func.args_mut(test)[0] = func.constant(kc_ir::Type::BOOL, 1);
+            Task::Settle(Rivalry { branch, conditions }) => {
+                if let Some(&(_, condition)) = conditions.iter().find(|&&(id, _)| launched.contains(id)) {
+                    func.args_mut(branch)[0] = condition;
                 }
                 continue;
             }
@@ -48,10 +46,10 @@ pub fn offload(func: &mut Function, module: &Module, survey: &Survey, outlined: 
         };
         siblings.truncate(siblings.len() - run.len());
         tasks.push(Task::Siblings(siblings));
-        if let Some(Outcome { starved: Some(test), .. }) = outcome {
-            tasks.push(Task::Reconsider { test, launches_before: outlined.next_nest() });
-        }
-        if outcome.is_none_or(|outcome| outcome.is_fragile || outcome.starved.is_some()) {
+        launched.extend(run.iter().copied().filter(|_| outcome.is_some()));
+        let may_run_long = outcome.as_ref().is_none_or(|it| it.is_fragile || it.rivalry.is_some());
+        tasks.extend(outcome.and_then(|outcome| outcome.rivalry).map(Task::Settle));
+        if may_run_long {
             tasks.extend(run.iter().rev().copied().map(inside));
         }
     }
@@ -61,8 +59,7 @@ pub fn offload(func: &mut Function, module: &Module, survey: &Survey, outlined: 
 /// Why the sequential version of a nest that launches may still run for long.
 struct Outcome {
     is_fragile: bool,
-    /// The branch that prefers it when there are few threads with much to do.
-    starved: Option<kc_ir::Inst>,
+    rivalry: Option<Rivalry>,
 }
 
 fn attempt(
@@ -79,19 +76,9 @@ fn attempt(
         let plan = analysis
             .plan(needs_root, vouched)
             .filter(|plan| run.len() == 1 || is_good_fusion(analysis, plan))?;
-        let may_starve = plan.kernels.iter().any(|kernel| may_starve(analysis, kernel));
-        let test = outline::apply(func, &survey.flow, run, analysis, &plan, outlined)?;
-        if !may_starve {
-            func.args_mut(test)[0] = func.constant(kc_ir::Type::BOOL, 1);
-        }
-        Some(Outcome { is_fragile: plan.proof.is_fragile, starved: may_starve.then_some(test) })
+        let rivalry = outline::apply(func, &survey.flow, run, analysis, &plan, outlined)?;
+        Some(Outcome { is_fragile: plan.proof.is_fragile, rivalry })
     })
-}
-
-fn may_starve(analysis: &mut Analysis<'_>, kernel: &Kernel) -> bool {
-    let counts = kernel.axes.iter().map(|axis| axis.count.as_constant().map_or(FEW, |count| count as f64));
-    let (threads, work) = (counts.product::<f64>(), analysis.work(kernel));
-    threads < ENOUGH_THREADS && analysis.nominal(&work) > STARVED * threads * threads
 }
 
 /// Whether fusing has cost no parallelism and no sturdiness.

@@ -103,6 +103,10 @@ host_functions! {
         serve(|run| unsafe { run.launch(kernel, |run, info| Ok(Job::of_nest(kernel, info, words, &run.objects))) })
     }
 
+    fn kc_favours_gpu() -> u32 {
+        serve(|run| Ok(run.favours_gpu().into()))
+    }
+
     fn kc_acquire(pointer: *mut c_void, begin: i64, end: i64, writes: u32) {
         serve(|run| run.acquire(pointer as usize, [begin, end], writes != 0))
     }

@@ -73,12 +73,18 @@ impl Run {
         result
     }
 
+    /// Whether a tiny nest should be launched, so that it can follow its data.
+    pub(super) fn favours_gpu(&self) -> bool {
+        self.options.device == DeviceChoice::Vulkan || self.latest == Processor::Gpu
+    }
+
     unsafe fn place_and_run(&mut self, state: &mut KernelState, job: &Job) -> Result<(), RunError> {
         let (processor, mut reason) = self.place(state, job);
         if processor == Processor::Gpu {
             // SAFETY: as for `launch`.
             match unsafe { self.run_on_gpu(state, job) } {
                 Ok(()) => {
+                    self.latest = processor;
                     state.count(job, processor, reason, Duration::ZERO);
                     return Ok(());
                 }
@@ -88,6 +94,7 @@ impl Run {
         }
         // SAFETY: as for `launch`.
         let time = unsafe { self.run_on_cpu(state, job) }?;
+        self.latest = Processor::Cpu;
         state.count(job, Processor::Cpu, reason, time);
         Ok(())
     }

@@ -73,6 +73,8 @@ pub struct Run {
     no_gpu: Option<Reason>,
     /// The seconds that a GPU would have saved so far, while none is open.
     lost_without_gpu: f64,
+    /// Where the latest launch ran.
+    latest: Processor,
     timing: bool,
     queueing: bool,
     progress: Progress,
@@ -94,6 +96,7 @@ impl Run {
             gpu: device.map(Gpu::new),
             no_gpu: None,
             lost_without_gpu: 0.0,
+            latest: Processor::Cpu,
             timing: false,
             queueing: false,
             progress: Progress::default(),

@@ -91,6 +91,16 @@ impl<'c> BodyLowering<'_, 'c> {
         if (op == Opcode::Bitcast || op.rule() == Rule::Convert) && self.func.ty(values[0]) == ty {
             return Some(values[0]);
         }
+        // C code writes `fabs` and `floor` for floats too. They are exact, so they need no `double`.
+        if matches!(
+            op,
+            Opcode::FAbs | Opcode::Floor | Opcode::Ceil | Opcode::Trunc | Opcode::Rint | Opcode::Round
+        ) && let Some((Opcode::FConvert, &[narrow])) = self.func.operation(values[0])
+            && (self.func.ty(narrow), ty) == (Type::F32, Type::F64)
+        {
+            let exact = self.build_with(flags).op(op, &[narrow]);
+            return Some(self.build().convert(Opcode::FConvert, ty, exact));
+        }
         let inst = self.build_with(flags).inst(op, ty, imm, &values);
         self.func.result(inst)
     }

@@ -179,6 +179,7 @@ impl<'c> BodyLowering<'_, 'c> {
             _ if !matches!(op.rule(), kc_ir::Rule::Float(_)) => Flags::empty(),
             FloatMode::Fast => Flags::CONTRACT | Flags::REORDER | Flags::FAST,
             FloatMode::Default if is_sum_or_product => Flags::CONTRACT | Flags::REORDER,
+            FloatMode::Default if op == Opcode::Fma => Flags::REORDER,
             FloatMode::Default | FloatMode::Strict => Flags::empty(),
         }
     }

@@ -149,7 +149,9 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
             VaStart => self.start_list(args[0]).map(|()| Parts::new()),
             Launch | Print => self.call_with_words(inst),
             ExtentBegin | ExtentEnd | StackMark | StackAlloc | StackRelease | Acquire | Synchronize
-            | Wait | Track | Untrack => self.call_import(&format!("kc_{}", data.op.name()), args, data.ty),
+            | FavoursGpu | Wait | Track | Untrack => {
+                self.call_import(&format!("kc_{}", data.op.name()), args, data.ty)
+            }
             Jump | Branch | Switch | Return | Unreachable => self.terminator(inst).map(|()| Parts::new()),
             op => {
                 Err(unsupported(self.span, format_args!("`{}` has no meaning outside a launch", op.name())))

@@ -4,7 +4,8 @@
 //! loop, and the original serves for the last, whose test fails. One call takes one level of a nest.
 
 use kc_ir::{
-    Block, Copier, Function, Loop, Module, Opcode, Root, Roots, SecondaryMap, Value, ValueDef, eval_lane,
+    Block, BlockData, Copier, Function, Loop, Module, Opcode, Root, Roots, SecondaryMap, Value, ValueDef,
+    eval_lane,
 };
 use smallvec::SmallVec;
 
@@ -41,11 +42,16 @@ struct Unrolling {
 }
 
 pub fn run(unit: &mut Unit<'_>) -> bool {
+    run_on(unit, &|_| true)
+}
+
+/// Unrolls among the loops whose headers are wanted.
+pub fn run_on(unit: &mut Unit<'_>, is_wanted: &dyn Fn(&BlockData) -> bool) -> bool {
     if !unit.flow.has_cycle(unit.func) {
         return false;
     }
     let reshaped = shape_loops(unit.func, &mut unit.flow);
-    let chosen = choose(unit);
+    let chosen = choose(unit, is_wanted);
     if chosen.is_empty() {
         return reshaped;
     }
@@ -65,7 +71,7 @@ pub fn run(unit: &mut Unit<'_>) -> bool {
 }
 
 /// The loops to unroll now, none of which is inside another.
-fn choose(unit: &Unit<'_>) -> Vec<Unrolling> {
+fn choose(unit: &Unit<'_>, is_wanted: &dyn Fn(&BlockData) -> bool) -> Vec<Unrolling> {
     let (func, flow) = (&*unit.func, &unit.flow);
     let loops = flow.loops(func);
     let roots = func.slots.values().any(|slot| slot.size > 0).then(|| Roots::new(func, flow.cfg(func)));
@@ -74,6 +80,7 @@ fn choose(unit: &Unit<'_>) -> Vec<Unrolling> {
     let mut chosen = Vec::new();
     for (id, data) in &loops.loops {
         if !holds_chosen[id]
+            && is_wanted(&func.blocks[data.header])
             && let Some((exit, repeats)) = count_repeats(func, flow, id)
             && let Some(budget) = budget(func, unit.module, flow, roots.as_ref(), id, unit.options.level)
         {

@@ -39,11 +39,16 @@ pub struct AtomData {
     pub range: [Poly; 2],
     /// Polynomials that are never negative, and tie it to other atoms.
     pub facts: Vec<Poly>,
+    /// Whether its facts bound it directly, as those of a minimum do.
+    pub is_extreme: bool,
+    /// A counter that is the same wherever this atom is, as `i` is for `(i + k) % n` with `i < n`.
+    pub identifies: Option<Atom>,
 }
 
 impl AtomData {
     pub fn new(meaning: Meaning, place: Option<Place>, interval: Interval) -> AtomData {
-        AtomData { meaning, place, interval, range: [Poly::unknown(), Poly::unknown()], facts: Vec::new() }
+        let range = [Poly::unknown(), Poly::unknown()];
+        AtomData { meaning, place, interval, range, facts: Vec::new(), is_extreme: false, identifies: None }
     }
 }
 

@@ -17,7 +17,7 @@ const SHORT_ROW: i64 = 16;
 /// A factor that an index is multiplied by in an address.
 struct Stride {
     factor: Poly,
-    /// Whether the same address has an index with a smaller factor.
+    /// Whether it is symbolic, or the same address has an index with a smaller factor.
     is_outer: bool,
 }
 
@@ -59,7 +59,8 @@ impl Analysis<'_> {
                 let lead = factor.terms().last().map_or(1, |term| term.1.signum());
                 let unit = if factor.degree() == 0 { lead } else { lead * factor.content() };
                 let Some(factor) = factor.divide_exactly(&unit.into()) else { continue };
-                let is_outer = factor.as_constant().map(i64::unsigned_abs) != least;
+                let is_outer =
+                    factor.as_constant().is_none_or(|constant| Some(constant.unsigned_abs()) != least);
                 match strides.iter_mut().find(|held| held.factor == factor) {
                     Some(held) => held.is_outer |= is_outer,
                     None => strides.push(Stride { factor, is_outer }),

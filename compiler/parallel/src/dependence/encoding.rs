@@ -18,6 +18,8 @@ pub(super) struct Encoding<'m> {
     /// Variant atoms that are the same on both sides.
     shared: SmallVec<[Atom; 4]>,
     variables: Vec<(Monomial, usize)>,
+    /// The shared atoms that the second side mentions, whose facts hold of it too.
+    mentioned: SmallVec<[Atom; 4]>,
     system: System,
 }
 
@@ -27,6 +29,7 @@ impl<'m> Encoding<'m> {
             model,
             shared: shared.into_iter().collect(),
             variables: Vec::new(),
+            mentioned: SmallVec::new(),
             system: System::default(),
         }
     }
@@ -34,6 +37,11 @@ impl<'m> Encoding<'m> {
     fn variable(&mut self, monomial: Monomial, side: usize) -> usize {
         let is_own = monomial.variant().is_some_and(|atom| !self.shared.contains(&atom));
         let key = (monomial, if is_own { side } else { 0 });
+        if let Some(atom) =
+            monomial.variant().filter(|atom| side == 1 && !is_own && !self.mentioned.contains(atom))
+        {
+            self.mentioned.push(atom);
+        }
         self.variables.iter().position(|&held| held == key).unwrap_or_else(|| {
             self.variables.push(key);
             self.variables.len() - 1
@@ -73,6 +81,9 @@ impl<'m> Encoding<'m> {
     fn add_facts(&mut self) {
         const MAX_VARIABLES: usize = 48;
         let (atoms, mut done) = (&self.model.atoms, 0);
+        for atom in self.mentioned.clone() {
+            atoms[atom].facts.iter().for_each(|fact| self.require_of(1, fact));
+        }
         while let Some(&(monomial, side)) = self.variables.get(done).filter(|_| done < MAX_VARIABLES) {
             let (this, interval) = (Poly::term(monomial, 1), atoms.monomial_interval(monomial));
             if interval.low.abs() < TELLING {

@@ -103,6 +103,10 @@ impl Analysis<'_> {
             key.iter().try_fold(0, |most, &index| Some(self.accesses[index].size.as_constant()?.max(most)));
         let rests = size.and_then(|size| tie(&pair.rests, size));
         pair.ties = pair.subscripts.iter().filter_map(|subscripts| tie(subscripts, 1)).chain(rests).collect();
+        let alike = pair.ties.iter().filter(|[a, b]| a == b);
+        let counters: SmallVec<[Atom; 2]> =
+            alike.filter_map(|tie| self.model.atoms[tie[0]].identifies).collect();
+        pair.ties.extend(counters.into_iter().map(|counter| [counter; 2]));
         Some(self.pairs.entry(key).or_insert(Rc::new(pair)).clone())
     }
 
@@ -165,11 +169,8 @@ impl Analysis<'_> {
         let mut encoding = Encoding::new(model, []);
         context.iter().chain([condition]).for_each(|poly| encoding.require_of(0, poly));
         for (side, access) in accesses.map(|index| &self.accesses[index]).into_iter().enumerate() {
-            for constraint in access.domain.iter() {
-                if let Constraint::NotNegative(poly) = constraint {
-                    encoding.require_of(side, poly);
-                }
-            }
+            access.domain.not_negative().for_each(|poly| encoding.require_of(side, poly));
+            encoding.require_of(side, &(&access.size - 1));
             for counter in model.region.flow.around(access.block).map(|id| model.counter(id)) {
                 let long = (model.atoms[counter].interval.high / 4).min(LONG) as i64;
                 encoding.require_of(side, &(Poly::from(counter) - long));

@@ -6,7 +6,7 @@
 use kc_ir::Loop;
 use smallvec::SmallVec;
 
-use super::{Constraint, Domain, Model};
+use super::{Domain, Model};
 use crate::algebra::{Atom, Poly};
 
 /// How many second choices one question may explore.
@@ -81,8 +81,8 @@ impl Model<'_> {
         };
         let mut ends =
             SmallVec::<[Poly; 2]>::from_iter(self.atoms[atom].range[usize::from(rising)].clone().known());
-        for constraint in domain.iter() {
-            let Constraint::NotNegative(poly) = constraint else { continue };
+        let facts = if self.atoms[atom].is_extreme { self.atoms[atom].facts.clone() } else { Vec::new() };
+        for poly in domain.not_negative().chain(&facts) {
             if self.atoms.latest(poly) != Some(atom) {
                 continue;
             }

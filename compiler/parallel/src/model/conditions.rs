@@ -33,6 +33,11 @@ impl Domain {
         std::iter::successors(self.0.as_deref(), |link| link.rest.0.as_deref()).map(|link| &link.constraint)
     }
 
+    /// The polynomials that are not negative.
+    pub fn not_negative(&self) -> impl Iterator<Item = &Poly> {
+        self.iter().filter_map(|it| if let Constraint::NotNegative(poly) = it { Some(poly) } else { None })
+    }
+
     fn and(&self, constraint: Constraint) -> Domain {
         Domain(Some(Rc::new(Link { constraint, rest: self.clone() })))
     }

@@ -77,8 +77,18 @@ impl<'r> Model<'r> {
 
     /// Whether a polynomial is known not to be negative.
     pub fn holds(&self, poly: &Poly) -> bool {
+        self.follows(poly, 2)
+    }
+
+    /// The same, looking through at most `depth` derived symbols.
+    fn follows(&self, poly: &Poly, depth: u32) -> bool {
         let follows = |assumed: &Poly| poly.exceeds(assumed).is_some_and(|margin| margin >= 0);
         if self.atoms.interval(poly).low >= 0 || self.assumptions.iter().any(follows) {
+            return true;
+        }
+        let mut derived =
+            poly.atoms().filter(|&atom| !atom.is_variant() && !self.atoms[atom].facts.is_empty());
+        if depth > 0 && derived.any(|atom| self.follows_from_parts(poly, atom, depth - 1)) {
             return true;
         }
         // Intervals miss that `w * h - w` is `w * (h - 1)`.
@@ -89,8 +99,26 @@ impl<'r> Model<'r> {
         lead.atoms().any(|atom| {
             let Ok(low @ 0..) = i64::try_from(self.atoms[atom].interval.low) else { return false };
             let (quotient, remainder) = poly.divide(&(Poly::from(atom) - low));
-            self.atoms.interval(&remainder).low >= 0 && self.holds(&quotient)
+            self.atoms.interval(&remainder).low >= 0 && self.follows(&quotient, depth)
         })
+    }
+
+    /// Whether a polynomial holds by what a minimum or a quotient in it is made of.
+    fn follows_from_parts(&self, poly: &Poly, atom: Atom, depth: u32) -> bool {
+        let (factor, rest) = poly.divide(&atom.into());
+        let sign = self.atoms.interval(&factor);
+        let holds_with = |part: &Poly| self.follows(&(&factor * part + &rest), depth);
+        match &self.atoms[atom].meaning {
+            Meaning::Min(a, b) if sign.high <= 0 => holds_with(a) || holds_with(b),
+            Meaning::Min(a, b) => holds_with(a) && holds_with(b),
+            Meaning::Quotient { dividend, divisor, floor: true } if sign.high <= 0 || sign.low >= 0 => {
+                let multiple = if sign.high <= 0 { dividend.clone() } else { dividend - divisor + 1 };
+                factor
+                    .divide_exactly(divisor)
+                    .is_some_and(|times| self.follows(&(times * multiple + &rest), depth))
+            }
+            _ => false,
+        }
     }
 
     /// Takes it that a polynomial in symbols is not negative, unless that is unlikely.

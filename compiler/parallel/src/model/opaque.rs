@@ -65,6 +65,7 @@ impl Model<'_> {
             Some((Opcode::And, &[a, mask])) => {
                 let most = self.modular(mask);
                 (most.is_invariant() && self.holds(&most)).then_some(())?;
+                self.exact(mask, true, &domain)?;
                 self.atoms[atom].range = [0.into(), most.clone()];
                 let modulus =
                     most.as_constant()?.checked_add(1).filter(|modulus| modulus.count_ones() == 1)?;
@@ -84,6 +85,7 @@ impl Model<'_> {
                         self.exact(operand, true, &domain).unwrap_or_else(Poly::unknown) - Poly::from(atom);
                     self.atoms[atom].facts.push(if op == Opcode::SMin { gap } else { -gap });
                 }
+                self.atoms[atom].is_extreme = true;
                 self.atoms[atom].range = self.choice_range(value, &domain, 0)?;
             }
             _ => self.atoms[atom].range = self.choice_range(value, &domain, 0)?,
@@ -109,21 +111,26 @@ impl Model<'_> {
         domain: &Domain,
     ) -> Option<()> {
         let (is_remainder, most) = (matches!(op, Opcode::SRem | Opcode::URem), &divisor - 1);
-        // A divisor that the program tests for itself may be anything.
-        (self.holds(&most) || self.holds(&divisor) && self.assume(most.clone())).then_some(())?;
+        let modular = self.modular(operands[0]);
+        let is_counted = modular.is_known() && modular.variants().all(|it| self.atoms.counted(it).is_some());
+        // A divisor of data may well be negative, or a zero that the program tests for.
+        ((is_counted || self.holds(&divisor)) && self.assume(most.clone())).then_some(())?;
         if is_remainder {
             self.atoms[atom].range = [if op == Opcode::URem { 0.into() } else { -&most }, most.clone()];
         }
-        let modular = self.modular(operands[0]);
         let least = self.lower(&modular, domain);
         // Hashes are divided too, and are meant to wrap.
         let is_tame = modular.terms().iter().all(|term| term.0.variant().is_none() || term.0.degree() == 1);
-        if !self.holds(&least) || !is_tame {
+        let context = self.context();
+        let is_likely = is_counted
+            && (divisor.degree() > 0 || least.atoms().all(|it| context.iter().any(|fact| fact.mentions(it))));
+        if !is_tame || !(self.holds(&least) || is_likely && self.assume(least.clone())) {
             return Some(());
         }
         let (dividend, this) = (self.exact(operands[0], true, domain)?, Poly::from(atom));
         if is_remainder {
             self.atoms[atom].range[0] = 0.into();
+            self.atoms[atom].identifies = self.rotated_counter(&dividend, &most, domain);
             let difference = dividend - this - self.partner_quotient(atom, op, operands)? * divisor;
             self.atoms[atom].facts = vec![-&difference, difference];
         } else {
@@ -134,6 +141,15 @@ impl Model<'_> {
             self.atoms[atom].facts = vec![most - &remainder, remainder];
         }
         Some(())
+    }
+
+    /// The one counter in a dividend whose values all lie within `most` of each other.
+    fn rotated_counter(&mut self, dividend: &Poly, most: &Poly, domain: &Domain) -> Option<Atom> {
+        let counter = dividend.variants().next().filter(|&atom| self.atoms.counted(atom).is_some())?;
+        let (scale, rest) = dividend.split(counter);
+        (rest.is_invariant() && scale.as_constant().is_some()).then_some(())?;
+        let room = most - self.upper(dividend, domain) + self.lower(dividend, domain);
+        self.holds(&room).then_some(counter)
     }
 
     /// The quotient that goes with a remainder: the program's own, if it has one.

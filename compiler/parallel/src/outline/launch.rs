@@ -11,14 +11,12 @@ use super::layout::{Layout, Usage};
 use super::{Outlined, portability};
 use crate::algebra::Poly;
 use crate::dependence::{Analysis, Storage};
-use crate::schedule::{ENOUGH_THREADS, Kernel};
+use crate::schedule::Kernel;
 
 /// The most bytes that the copies of one private array may take.
 const MAX_BUFFER: f64 = (1u64 << 30) as f64;
 /// The alignment of each of those copies.
 const COPY_ALIGNMENT: i64 = 16;
-/// A launch with `t` threads, too few, is *starved* if each has more than this times `t * t` to do.
-pub const STARVED: f64 = 16.0;
 
 /// The copies of a private array, in one buffer.
 struct Copies {
@@ -39,8 +37,6 @@ pub struct Launch<'a> {
     copies: Vec<(Copies, Option<usize>)>,
     /// The accumulators, the memory that receives them, and the variables' values before the loop.
     reduction: Option<(Accumulators<'a>, Value, Vec<Value>)>,
-    /// Whether it has enough threads for its work.
-    pub is_fed: Value,
 }
 
 impl<'a> Launch<'a> {
@@ -58,7 +54,7 @@ impl<'a> Launch<'a> {
         let accumulators = layout.accumulators(analysis, kernel);
         let (mut operands, threads) = counts(host, kernel);
         let work = host.estimate(&layout.work);
-        let is_fed = is_fed(host, threads, work);
+
         let work = host.builder.convert(Opcode::FToS, Type::I64, work);
         operands.push(host.builder.op_imm(Opcode::SMax, work, 1));
         let reduction = accumulators.map(|accumulators| {
@@ -66,8 +62,7 @@ impl<'a> Launch<'a> {
             (accumulators, host.builder.func.add_slot(slot), accumulators.initial_values(host))
         });
         operands.push(reduction.as_ref().map_or_else(|| host.builder.func.constant(Type::PTR, 0), |it| it.1));
-        let mut launch =
-            Launch { nest: outlined.next_nest(), operands, copies: Vec::new(), reduction, is_fed };
+        let mut launch = Launch { nest: outlined.next_nest(), operands, copies: Vec::new(), reduction };
         for private in &layout.private {
             if let Storage::Expanded { kept } = &private.storage {
                 launch.copies.push((Copies::new(host, layout, private.base, kept, threads), None));
@@ -168,15 +163,6 @@ fn counts(host: &mut Host<'_>, kernel: &Kernel) -> (Vec<Value>, Value) {
     }
     counts.resize(MAX_AXES, host.int(1));
     (counts, threads)
-}
-
-fn is_fed(host: &mut Host<'_>, threads: Value, work: Value) -> Value {
-    let builder = &mut host.builder;
-    let [enough, factor] = [ENOUGH_THREADS, STARVED].map(|constant| builder.float(Type::F64, constant));
-    let square = builder.op(Opcode::FMul, &[threads, threads]);
-    let most = builder.op(Opcode::FMul, &[square, factor]);
-    let either = [[enough, threads], [work, most]].map(|operands| builder.op(Opcode::FLe, &operands));
-    builder.op(Opcode::Or, &either)
 }
 
 /// Records that the guard has kept what is written through one parameter apart from all the others.

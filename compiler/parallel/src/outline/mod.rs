@@ -15,18 +15,20 @@ mod inputs;
 mod launch;
 mod layout;
 mod portability;
+mod worth;
 
 use kc_ir::{
-    Block, Builder, Edge, EntityRef, FuncId, Function, Inst, Loop, Module, Name, Nest, NestId, Opcode, Type,
-    Value, ValueDef,
+    Block, Builder, Edge, EntityRef, FuncId, Function, Inst, Linkage, Loop, Module, Name, Nest, NestId,
+    Opcode, Type, Value, ValueDef,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::footprint::Footprint;
 use self::host::Host;
 use self::launch::Launch;
-pub use self::launch::STARVED;
+
 use self::layout::Layout;
+use self::worth::Starvation;
 use crate::dependence::Analysis;
 use crate::region::Flow;
 use crate::schedule::Plan;
@@ -86,7 +88,15 @@ pub fn bypass<'f>(func: &'f Function, flow: &'f Flow, id: Loop) -> Option<&'f Ed
     flow.top_exit(func, id).filter(|edge| edge.args.iter().all(is_plain))
 }
 
-/// Puts the plan for `roots` into their host. Gives the branch that leaves if a launch is starved.
+/// The choice between a launch that may have too few threads and the sequential version, which may launch too.
+pub struct Rivalry {
+    /// It takes the launch, until its condition is replaced.
+    pub branch: Inst,
+    /// Loops inside, outermost first, each with the condition that is right if that loop is launched.
+    pub conditions: Vec<(Loop, Value)>,
+}
+
+/// Puts the plan for `roots` into their host, unless it could never run.
 pub fn apply(
     func: &mut Function,
     flow: &Flow,
@@ -94,12 +104,14 @@ pub fn apply(
     analysis: &mut Analysis<'_>,
     plan: &Plan,
     outlined: &mut Outlined,
-) -> Option<Inst> {
+) -> Option<Option<Rivalry>> {
     for axis in plan.kernels.iter().flat_map(|kernel| &kernel.axes) {
         analysis.model.assume(&axis.count - 1).then_some(())?;
     }
     let layouts: Vec<Layout> = plan.kernels.iter().map(|kernel| Layout::new(analysis, kernel)).collect();
     let hulls = hulls(analysis, plan.vouched);
+    let starvation = Starvation::find(analysis, plan, flow, roots[0]);
+    let may_be_hot = flow.loops[roots[0]].parent.is_some() || func.linkage == Linkage::Internal;
     let region = analysis.model.region;
     let limits = region
         .roots
@@ -121,6 +133,9 @@ pub fn apply(
     let runs = host.holds(&(&limits[0] - 1));
     host.require(runs);
     host.commit();
+    if may_be_hot {
+        worth::skip_tiny(host, plan, &layouts);
+    }
     let parts = plan.kernels.iter().zip(&layouts);
     let launches: Vec<Launch<'_>> =
         parts.map(|it| Launch::prepare(host, analysis, it, outlined, (source, plan.vouched))).collect();
@@ -136,9 +151,13 @@ pub fn apply(
     cells.iter().for_each(|&(load, _)| _ = region.func.result(load).map(|value| host.value(value)));
     guard(host, analysis, plan, &hulls);
     host.commit();
-    let fed = host.builder.block;
-    launches.iter().for_each(|launch| host.require(launch.is_fed));
-    host.commit();
+    let rivalry = starvation.and_then(|starvation| {
+        let (conditions, always, block) =
+            (starvation.emit(host), host.builder.bool(true), host.builder.block);
+        host.require(always);
+        host.commit();
+        Some(Rivalry { branch: host.builder.func.terminator(block)?, conditions })
+    });
 
     for launch in launches {
         finals.extend(analysis.scalars.variables().zip(launch.run(host)));
@@ -150,7 +169,7 @@ pub fn apply(
     }
     let finals: Vec<Option<Value>> = params.iter().map(|param| finals.get(param).copied()).collect();
     leave(&mut host.builder, flow, roots[roots.len() - 1], &finals);
-    host.builder.func.terminator(fed)
+    Some(rivalry)
 }
 
 /// Leads control to a new, open block instead of the first root. Gives that, and one that enters the root.

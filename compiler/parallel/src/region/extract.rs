@@ -29,7 +29,7 @@ impl Region {
         }
         Builder::at(&mut importer.func, before).ret(&[]);
         let context = importer.context(flow, roots[0])?;
-        let Importer { func, origins, .. } = importer;
+        let Importer { func, origins, copier, .. } = importer;
         let flow = Flow::new(&func);
         let mut region = Region {
             roots: flow.loops.outermost().collect(),
@@ -37,6 +37,7 @@ impl Region {
             func,
             flow,
             origins,
+            copies: copier.blocks,
             hoisted: Vec::new(),
             context,
             speculated: Vec::new(),
@@ -44,7 +45,7 @@ impl Region {
         };
         region.hoist(unstable);
         region.ungate();
-        region.carry_values_at_positions();
+        region.carry_scores();
         Ok(region)
     }
 }

@@ -100,6 +100,8 @@ pub struct Region {
     pub roots: SmallVec<[Loop; 2]>,
     /// What the parameters, the slots and some of the prelude are in the host.
     pub origins: FxHashMap<Value, Value>,
+    /// What each block of the host's loops has become.
+    pub copies: FxHashMap<Block, Block>,
     /// The instructions of the prelude that could fail.
     pub hoisted: Vec<Hoisted>,
     /// Conditions that the loops around the region make true, or false. Nothing is proved from them.

@@ -9,7 +9,7 @@
 //!
 //! The arm may hold any branches, but no effect. Its loads now always run, which the guard must allow.
 
-use kc_ir::{Block, Builder, Edge, Flags, Inst, Opcode, Value};
+use kc_ir::{Block, Builder, Edge, Flags, Inst, Opcode, Rule, Value};
 
 use super::{Flow, Region};
 
@@ -31,6 +31,7 @@ impl Region {
         for _ in 0..MAX_GATES {
             let Some(gate) = self.find_gate() else { break };
             self.open(&gate);
+            kc_opt::remove_unreachable(&mut self.func);
             self.flow = Flow::new(&self.func);
             self.roots = self.flow.loops.outermost().collect();
             self.refresh();
@@ -41,24 +42,9 @@ impl Region {
         use Opcode::*;
         let func = &self.func;
         let keeps_or_tests = |inst: Inst| {
-            matches!(func.insts[inst].op, |SExt| ZExt
-                | Narrow
-                | Select
-                | SMin
-                | SMax
-                | UMin
-                | UMax
-                | And
-                | Or
-                | Not
-                | Eq
-                | Ne
-                | SLt
-                | SLe
-                | ULt
-                | ULe
-                | FLt
-                | FLe)
+            let op = func.insts[inst].op;
+            matches!(op, SExt | ZExt | Narrow | Select | SMin | SMax | UMin | UMax | And | Or | Not)
+                || matches!(op.rule(), Rule::IntCompare | Rule::FloatCompare)
         };
         let carried = &func.blocks[self.header(self.last_root())].params;
         carried.iter().filter(|&&param| !self.is_plain_counter(param)).find_map(|&param| {
@@ -73,7 +59,13 @@ impl Region {
 
     fn gate(&self, branch: Inst, arm_edge: usize) -> Option<Gate> {
         let (func, flow, block) = (&self.func, &self.flow, self.block_of(branch));
-        let (enter, skip) = (&func.edges(branch)[arm_edge], &func.edges(branch)[1 - arm_edge]);
+        let (enter, mut skip) = (&func.edges(branch)[arm_edge], &func.edges(branch)[1 - arm_edge]);
+        if let [jump] = func.blocks[skip.target].insts[..]
+            && let ([onward], [], [_]) =
+                (func.edges(jump), &skip.args[..], flow.cfg.predecessors(skip.target))
+        {
+            skip = onward;
+        }
         let is_harmless = |&inst: &Inst| match func.insts[inst].op {
             Opcode::Load => !func.insts[inst].flags.contains(Flags::VOLATILE),
             op => op.is_pure() || matches!(op, Opcode::Jump | Opcode::Branch),

@@ -171,6 +171,8 @@ impl Chain<'_> {
                 Eq | Ne => matches!(op, And | Or),
                 // States must stay 0 or 1.
                 Or if self.logical => data.ty == Type::BOOL || is_tested(),
+                // An extreme would round the value that the variable starts with.
+                FConvert => matches!(op, FAdd | FMul) || data.ty.bits() >= width,
                 SExt if self.logical => func.ty(func.args(inst)[0]) != Type::BOOL,
                 SExt | ZExt | Narrow => {
                     self.logical || matches!(op, Add | Mul | And | Or | Xor) && data.ty.bits() >= width

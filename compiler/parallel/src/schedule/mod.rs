@@ -6,7 +6,7 @@ mod axes;
 mod distribute;
 mod slice;
 
-use kc_ir::{Block, Loop, Opcode};
+use kc_ir::{Block, Loop, Opcode, SecondaryMap};
 use smallvec::SmallVec;
 
 pub use slice::{Slice, Statement};
@@ -23,6 +23,8 @@ pub const ENOUGH_THREADS: f64 = 256.0;
 const SHORT: i64 = 4;
 /// The trip count that is guessed for a loop that is not counted.
 const GUESS: i64 = 16;
+/// The most that is guessed for a counted loop that may stop early.
+const LONG_SEARCH: i64 = 128;
 
 /// Loops whose iterations are dealt out to the threads along one direction.
 #[derive(Clone)]
@@ -101,7 +103,13 @@ impl Analysis<'_> {
     }
 
     fn trips(&mut self, id: Loop) -> Poly {
-        self.model.most_iterations(id).known().unwrap_or(GUESS.into())
+        let most = self.model.most_iterations(id).known().unwrap_or(GUESS.into());
+        // A limit on a search, such as one for convergence, may be far beyond what it needs.
+        if self.model.counting(id).is_complete() {
+            most
+        } else {
+            self.model.atoms.min(most, LONG_SEARCH.into())
+        }
     }
 
     /// The nominal number of times that a block runs.
@@ -126,23 +134,28 @@ impl Analysis<'_> {
 
     /// An estimate of the operations of one thread, in terms of symbols.
     pub fn work(&mut self, kernel: &Kernel) -> Poly {
+        let works = self.loop_works(&kernel.slice, &|id| kernel.axis_of(id).is_some());
+        let sum = self.model.region.roots.iter().fold(Poly::default(), |sum, &root| sum + &works[root]);
+        sum.known().unwrap_or(i64::from(i32::MAX).into())
+    }
+
+    /// An estimate of the operations in one run of each loop, where those that are `shared` have one iteration.
+    pub fn loop_works(&mut self, slice: &Slice, shared: &dyn Fn(Loop) -> bool) -> SecondaryMap<Loop, Poly> {
         let region = self.model.region;
-        let mut totals = kc_ir::SecondaryMap::<Loop, Poly>::new();
-        let mut weights = kc_ir::SecondaryMap::<Loop, i64>::new();
-        for (block, inst) in region.insts().filter(|&(_, inst)| kernel.slice.insts.contains(inst)) {
+        let (mut works, mut weights) = (SecondaryMap::<Loop, Poly>::new(), SecondaryMap::<Loop, i64>::new());
+        for (block, inst) in region.insts().filter(|&(_, inst)| slice.insts.contains(inst)) {
             if let Some(id) = region.flow.loops.innermost(block) {
                 weights[id] += weight(region.func.insts[inst].op);
             }
         }
-        let mut work = Poly::default();
         // Inner loops come first.
-        for id in kernel.slice.loops.iter() {
-            let trips = if kernel.axis_of(id).is_some() { 1.into() } else { self.trips(id) };
-            let total = (&totals[id] + weights[id]) * trips;
-            let sum = region.flow.loops[id].parent.map_or(&mut work, |parent| &mut totals[parent]);
-            *sum = &*sum + total;
+        for id in slice.loops.iter() {
+            works[id] = (&works[id] + weights[id]) * if shared(id) { 1.into() } else { self.trips(id) };
+            if let Some(parent) = region.flow.loops[id].parent {
+                works[parent] = &works[parent] + &works[id];
+            }
         }
-        work.known().unwrap_or(i64::from(i32::MAX).into())
+        works
     }
 }
 

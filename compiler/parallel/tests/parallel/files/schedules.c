@@ -131,7 +131,8 @@ void normalised_rows(int h, int w, const int a[h][w], int out[h][w]) {
 
 // With few batches, each time step is launched instead.
 // run: batches 9 2 4 i32[36] i32[36] => 1
-// run: batches 1 2 12 i32[12] i32[12] => 4x1
+// run: batches 1 2 12 i32[12] i32[12] => 1
+// run: batches 1 2 900 i32[900] i32[900] => 4x1
 void batches(int count, int steps, int n, int a[count][n], int b[count][n]) {
     for (int k = 0; k < count; k++)
         for (int t = 0; t < steps; t++) {

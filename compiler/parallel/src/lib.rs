@@ -121,7 +121,7 @@ pub fn parallelize(module: &mut Module, options: &Options) -> Outcome {
             module.edit(id, |func, module| kc_opt::clean_up(func, module, kc_opt::Options::default()));
         }
     }
-    judged.outcome(module, options.explain)
+    judged.outcome(module, &outlined, options.explain)
 }
 
 /// The explanation that stands for each loop of the source, and whether it is from its own function.
@@ -146,7 +146,7 @@ impl Judged {
         }
     }
 
-    fn outcome(mut self, module: &Module, explain: bool) -> Outcome {
+    fn outcome(mut self, module: &Module, outlined: &Outlined, explain: bool) -> Outcome {
         let mut outcome = Outcome::default();
         for (id, source) in module.source_loops.iter().filter(|(_, source)| explain || source.vouched) {
             let explanation =
@@ -154,7 +154,9 @@ impl Judged {
             outcome
                 .diagnostics
                 .extend((source.vouched && explanation.races).then(|| explanation.error(source)));
-            outcome.loops.extend(explain.then(|| explanation.report(source)));
+            outcome
+                .loops
+                .extend(explain.then(|| explanation.report(source, outlined.roles.get(&id).copied())));
         }
         outcome.loops.sort_by_key(|report| report.span);
         outcome

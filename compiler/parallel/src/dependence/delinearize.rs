@@ -9,7 +9,7 @@ use kc_ir::{Opcode, Value};
 
 use super::Analysis;
 use super::pair::Pair;
-use crate::algebra::{Monomial, Poly, gcd};
+use crate::algebra::{Meaning, Monomial, Poly, gcd};
 
 /// A constant stride of fewer elements than this is more likely a step than the length of a row.
 const SHORT_ROW: i64 = 16;
@@ -35,7 +35,9 @@ impl Analysis<'_> {
         // `a[to + y * w + x]` and `a[from + y * w + x]` can only be told apart as wholes.
         let is_tangled =
             |rest: &Poly| rest.terms().iter().any(|term| term.0.variant().is_some() && term.0.degree() > 1);
-        if pair.rests.iter().any(is_tangled)
+        let is_pinned =
+            |guard: &Poly| pair.guards.iter().any(|other| (guard + other).as_constant().is_some());
+        if (pair.rests.iter().any(is_tangled) || pair.guards.iter().any(is_pinned))
             && let [Some(a), Some(b)] = accesses.map(|index| self.accesses[index].span.as_ref())
         {
             pair.apart = [&b[0] - &a[1], &a[0] - &b[1]]
@@ -95,10 +97,12 @@ impl Analysis<'_> {
             Some((Opcode::Mul, &[a, b])) if region.is_invariant(a) || region.is_invariant(b) => {
                 let keeps_order = region.is_invariant(b) && func.as_const(a).is_none();
                 let (index, scale) = if keeps_order { (a, b) } else { (b, a) };
-                // A product of two symbols does not say which of them is the index.
                 if !region.is_invariant(index) || func.as_const(scale).is_some() {
                     let factor = factor * self.model.modular(scale);
                     self.collect_factors(index, factor, found, fuel);
+                } else {
+                    // A product of two symbols does not say which of them is the index.
+                    found.extend([scale, index].map(|operand| &factor * self.model.modular(operand)));
                 }
             }
             _ => {
@@ -129,7 +133,8 @@ impl Analysis<'_> {
         }
         let unit =
             if factor.degree() == 0 { 1 } else { gcd(subscripts[0].content(), subscripts[1].content()) };
-        (unit > 0 && (varies || factor.degree() == 0)).then_some(())?;
+        let is_fixed_row = !varies && factor.degree() > 0;
+        (unit > 0 && !(is_fixed_row && subscripts[0] == subscripts[1])).then_some(())?;
         let (mut starts, mut ends, mut rests) = (Vec::new(), Vec::new(), <[Poly; 2]>::default());
         for side in 0..2 {
             // `a[i][n - 1]` is the end of row `i`, not what comes before row `i + 1`.
@@ -150,12 +155,22 @@ impl Analysis<'_> {
         guards.retain(|guard| !self.model.holds(guard));
         let size = self.accesses[accesses[0]].size.as_constant().unwrap_or(1).max(1);
         let is_step = length.as_constant().is_some_and(|length| length / size < SHORT_ROW)
-            && subscripts
-                .iter()
-                .flat_map(Poly::variants)
-                .any(|atom| rests.iter().any(|rest| rest.mentions(atom)));
-        (guards.is_empty() || !is_step && guards.iter().all(|guard| self.model.is_plausible(guard)))
-            .then_some(())?;
+            && (rests.iter().all(Poly::is_invariant)
+                || subscripts
+                    .iter()
+                    .flat_map(Poly::variants)
+                    .any(|atom| rests.iter().any(|rest| rest.mentions(atom))));
+        let is_minimum = |atom| matches!(self.model.atoms[atom].meaning, Meaning::Min(..));
+        // Rows that stay put can be told apart without this, so it is worth no more than a test of a sign.
+        let is_fair = |guard: &Poly| match guard.proper_terms() {
+            &[(monomial, scale)] if is_fixed_row => {
+                monomial.degree() == 1 && scale > 0 && guard.constant() >= 0
+            }
+            // A minimum with a constant could be met by cutting the loops short.
+            _ if factor.degree() == 0 && guard.atoms().any(is_minimum) => false,
+            _ => !is_fixed_row && !is_step && self.model.is_plausible(guard),
+        };
+        guards.iter().all(is_fair).then_some(())?;
         let [a, b] = subscripts.map(|subscript| subscript.divide_exactly(&unit.into()));
         pair.subscripts.push([a?, b?]);
         pair.guards.extend(guards.into_iter().map(Poly::tightened));

@@ -54,6 +54,8 @@ pub struct Proof {
     pub clauses: Vec<Clause>,
     /// Whether some clause keeps two stretches of one array apart, and so may well fail.
     pub is_fragile: bool,
+    /// Those of such clauses that leave no choice.
+    demands: Vec<Poly>,
     /// Updates of memory that must be atomic.
     pub updates: Vec<Update>,
     /// Arrays of which each thread needs a copy, besides those declared in the loops.
@@ -227,7 +229,7 @@ impl<'r> Analysis<'r> {
                 },
             };
             let is_whole = members.len() == self.groups[group].accesses.len();
-            let found = axis.iter().filter(|_| is_whole).find_map(|&scope| self.privatize(group, scope));
+            let found = is_whole.then(|| self.privatize_within(axis, group)).flatten();
             match found
                 .filter(|private| remedies != Remedies::Free || matches!(private.storage, Storage::Local))
             {

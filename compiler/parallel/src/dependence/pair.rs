@@ -68,21 +68,30 @@ impl Analysis<'_> {
             let tie = a.zip(b).map(|(a, b)| if accesses[0] <= accesses[1] { [a, b] } else { [b, a] });
             tie.is_some_and(|tie| pair.ties.contains(&tie))
         };
-        let mut clauses = Vec::new();
+        let mut clauses = Vec::<Clause>::new();
         if !question.less.is_some_and(tied) {
             let conflicts: Vec<_> =
                 self.encode(accesses, &pair, question).filter_map(Encoding::project).collect();
+            // A condition is no use if it can be met only by breaking the others.
+            let can_grow = |poly: &&Poly| poly.proper_terms().iter().any(|term| term.1 > 0);
+            let certain = pair.guards.iter().filter(|_| pair.apart.is_empty()).filter(can_grow);
+            let mut given: Vec<Poly> = certain.chain(&proof.demands).cloned().collect();
             for conflict in conflicts {
                 let mut clause: Clause =
                     conflict.into_iter().map(|holds| -holds - 1).chain(pair.apart.clone()).collect();
-                clause.retain(|part| self.is_worthwhile(accesses, part));
-                if clause.is_empty() {
-                    return false;
+                clause.retain(|part| self.is_worthwhile(accesses, part, &given));
+                match &clause[..] {
+                    [] => return false,
+                    [only] => given.push(only.clone()),
+                    _ => {}
                 }
                 clauses.push(clause);
             }
         }
-        proof.is_fragile |= !clauses.is_empty();
+        proof
+            .demands
+            .extend(clauses.iter().filter(|clause| clause.len() == 1).map(|clause| clause[0].clone()));
+        proof.is_fragile |= !clauses.is_empty() || !pair.apart.is_empty() && !pair.guards.is_empty();
         let guards = pair.guards.iter().map(|guard| pair.apart.iter().chain([guard]).cloned().collect());
         clauses.into_iter().chain(guards).for_each(|clause| proof.require(clause));
         true
@@ -157,8 +166,8 @@ impl Analysis<'_> {
         })
     }
 
-    /// Whether a condition on symbols can hold while the loops around two accesses are long.
-    fn is_worthwhile(&mut self, accesses: [usize; 2], condition: &Poly) -> bool {
+    /// Whether a condition on symbols can hold, beside others, while the loops around two accesses are long.
+    fn is_worthwhile(&mut self, accesses: [usize; 2], condition: &Poly, given: &[Poly]) -> bool {
         let model = &mut self.model;
         if model.atoms.interval(condition).high < 0
             || condition.degree() > 1 && !model.is_plausible(condition)
@@ -167,7 +176,7 @@ impl Analysis<'_> {
         }
         let context = model.context();
         let mut encoding = Encoding::new(model, []);
-        context.iter().chain([condition]).for_each(|poly| encoding.require_of(0, poly));
+        context.iter().chain(given).chain([condition]).for_each(|poly| encoding.require_of(0, poly));
         for (side, access) in accesses.map(|index| &self.accesses[index]).into_iter().enumerate() {
             access.domain.not_negative().for_each(|poly| encoding.require_of(side, poly));
             encoding.require_of(side, &(&access.size - 1));

@@ -29,9 +29,16 @@ pub enum Storage {
 }
 
 impl Analysis<'_> {
+    /// Finds the innermost loop, within those of an axis, of which each iteration can have its own array.
+    pub(super) fn privatize_within(&mut self, axis: &[Loop], group: usize) -> Option<Private> {
+        let (flow, first) = (&self.model.region.flow, self.groups[group].accesses[0]);
+        let is_within = |&id: &Loop| axis.iter().any(|&outer| flow.encloses(outer, id));
+        flow.around(self.accesses[first].block).take_while(is_within).find_map(|id| self.privatize(group, id))
+    }
+
     /// Shows that no iteration of a loop reads what another wrote to a group's array, and that the last
     /// one leaves all that is needed of it.
-    pub(super) fn privatize(&mut self, group: usize, scope: Loop) -> Option<Private> {
+    fn privatize(&mut self, group: usize, scope: Loop) -> Option<Private> {
         let (region, base, members) =
             (self.model.region, self.groups[group].base, self.groups[group].accesses.clone());
         let is_inside = |index: usize| {

@@ -219,7 +219,7 @@ impl Model<'_> {
         });
         if let Some(limit) = counting.limit.clone().filter(|_| self.region.roots.contains(&id)) {
             // Where this fails there is nothing to launch.
-            self.assume(limit - 1);
+            self.insist(limit - 1);
         }
     }
 

@@ -127,8 +127,15 @@ impl<'r> Model<'r> {
             return poly.is_invariant();
         }
         let may_grow = poly.proper_terms().iter().any(|term| term.1 > 0);
-        if self.atoms.interval(&poly).high < 0 || !may_grow && self.atoms.evaluate(&poly, &|_| MODEST) < 0.0 {
+        (may_grow || self.atoms.evaluate(&poly, &|_| MODEST) >= 0.0) && self.insist(poly)
+    }
+
+    /// Takes it that a polynomial in symbols is not negative, unless that is impossible.
+    pub fn insist(&mut self, poly: Poly) -> bool {
+        if !poly.is_invariant() || self.atoms.interval(&poly).high < 0 {
             return false;
+        } else if self.holds(&poly) {
+            return true;
         }
         let poly = poly.tightened();
         if let [(monomial, sign)] = *poly.proper_terms()

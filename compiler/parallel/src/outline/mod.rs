@@ -19,7 +19,7 @@ mod worth;
 
 use kc_ir::{
     Block, Builder, Edge, EntityRef, FuncId, Function, Inst, Linkage, Loop, Module, Name, Nest, NestId,
-    Opcode, Type, Value, ValueDef,
+    Opcode, SourceLoopId, Type, Value, ValueDef,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -33,12 +33,23 @@ use crate::dependence::Analysis;
 use crate::region::Flow;
 use crate::schedule::Plan;
 
+/// What a nest makes of one of its loops.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    /// Its iterations are dealt out to threads.
+    Axis,
+    /// Each thread runs it whole.
+    Whole,
+}
+
 /// Functions and nests that are to join a module, which meanwhile is only read.
 pub struct Outlined {
     first_function: usize,
     first_nest: usize,
     functions: Vec<Function>,
     nests: Vec<Nest>,
+    /// What became of each loop of the source that lies in a nest.
+    pub roles: FxHashMap<SourceLoopId, Role>,
     /// The names of the module that could clash with those of bodies.
     taken: FxHashSet<Name>,
 }
@@ -51,7 +62,14 @@ impl Outlined {
             module.functions.values().map(|it| &it.name).chain(module.globals.values().map(|it| &it.name));
         let taken = names.filter(|name| name.contains(Self::INFIX)).cloned().collect();
         let (first_function, first_nest) = (module.functions.len(), module.nests.len());
-        Outlined { first_function, first_nest, functions: Vec::new(), nests: Vec::new(), taken }
+        Outlined {
+            first_function,
+            first_nest,
+            functions: Vec::new(),
+            nests: Vec::new(),
+            roles: FxHashMap::default(),
+            taken,
+        }
     }
 
     pub fn next_nest(&self) -> NestId {
@@ -106,7 +124,7 @@ pub fn apply(
     outlined: &mut Outlined,
 ) -> Option<Option<Rivalry>> {
     for axis in plan.kernels.iter().flat_map(|kernel| &kernel.axes) {
-        analysis.model.assume(&axis.count - 1).then_some(())?;
+        analysis.model.insist(&axis.count - 1).then_some(())?;
     }
     let layouts: Vec<Layout> = plan.kernels.iter().map(|kernel| Layout::new(analysis, kernel)).collect();
     let hulls = hulls(analysis, plan.vouched);
@@ -124,6 +142,12 @@ pub fn apply(
         .map(|&it| analysis.model.step(it).filter(|_| !analysis.scalars.is_member(it)))
         .collect();
     let source = func.blocks[flow.loops[roots[0]].header].source_loop;
+    for (id, data) in &region.flow.loops.loops {
+        let is_axis = plan.kernels.iter().any(|kernel| kernel.axis_of(id).is_some());
+        if let Some(source) = region.func.blocks[data.header].source_loop {
+            outlined.roles.entry(source).or_insert(if is_axis { Role::Axis } else { Role::Whole });
+        }
+    }
     let (start, fallback) = divert(func, flow, roots);
     let analysis = &*analysis;
     let host = &mut Host::new(func, &analysis.model, start, fallback);

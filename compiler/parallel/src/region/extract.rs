@@ -148,8 +148,8 @@ fn is_transparent(op: Opcode, ty: Type, depth: u32) -> bool {
     match op {
         PtrAdd => true,
         Select => ty == Type::PTR,
-        Add | Sub | Mul | Shl | AShr | LShr | SDiv | UDiv | SMin | SMax | And | Or | Not | SExt | ZExt
-        | Narrow | PtrToInt | Eq | Ne | SLt | SLe | ULt | ULe => depth < NUMBER_DEPTH,
+        Add | Sub | Mul | Shl | AShr | LShr | SDiv | UDiv | SRem | URem | SMin | SMax | And | Or | Not
+        | SExt | ZExt | Narrow | PtrToInt | Eq | Ne | SLt | SLe | ULt | ULe => depth < NUMBER_DEPTH,
         _ => false,
     }
 }

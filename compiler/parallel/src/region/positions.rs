@@ -40,8 +40,9 @@ impl Region {
             self.flow.loops.innermost(self.block_of(inst)) == Some(root)
                 && (func.insts[inst].op != Opcode::Load || self.is_only_read(func.args(inst)[0]))
         };
-        let mut parts = self.ingredients(scores[0], is_leaf).into_iter().filter_map(|it| func.def_inst(it));
-        parts.all(is_steady).then_some(scores)
+        let parts = self.ingredients(scores[0], is_leaf).into_iter().filter_map(|it| func.def_inst(it));
+        let reads = parts.clone().any(|inst| func.insts[inst].op == Opcode::Load);
+        (reads && { parts }.all(is_steady)).then_some(scores)
     }
 
     /// Whether the loops write nothing through the base of an address.

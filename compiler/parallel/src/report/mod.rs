@@ -9,6 +9,7 @@ use kc_ir::{Function, Loop, Module, SourceLoop, Span};
 
 use crate::dependence::Remedies;
 use crate::obstacle::Obstacle;
+use crate::outline::Role;
 use crate::study::{Finding, Survey};
 use crate::{LoopReport, Verdict, codes};
 
@@ -47,7 +48,9 @@ impl Explanation {
 
     /// For a loop of the source of which no loop is left.
     pub fn vanished() -> Explanation {
-        Explanation::new("it never runs a second iteration, or is entered in the middle")
+        Explanation::new(
+            "it never repeats: it is not reached, ends in its first iteration, or is entered in the middle",
+        )
     }
 
     /// A sequential verdict.
@@ -82,7 +85,16 @@ impl Explanation {
         self.help.iter().fold(noted, Diagnostic::with_help)
     }
 
-    pub fn report(&self, source: &SourceLoop) -> LoopReport {
+    pub fn report(mut self, source: &SourceLoop, role: Option<Role>) -> LoopReport {
+        let schedule = match (self.verdict, role) {
+            (Verdict::Sequential, Some(Role::Axis)) => {
+                Some("kc still runs it in parallel, in several launches that keep this order")
+            }
+            (Verdict::Sequential, Some(Role::Whole)) => Some("each thread of its nest runs it in order"),
+            (_, Some(Role::Whole)) => Some("kc takes its threads from other loops of the nest"),
+            _ => None,
+        };
+        self.notes.extend(schedule.map(String::from));
         let remark = self
             .annotate(Diagnostic::remark(source.span, format!("{}: {}", self.verdict.name(), self.reason)));
         LoopReport {

@@ -30,10 +30,22 @@ fn expression(region: &Region, module: &Module, value: Value, depth: u32) -> Str
         Some((Opcode::Load, &[address])) if region.strip_offsets(address) == address => {
             format!("*{}", part(address))
         }
-        Some((Opcode::Load, &[address])) => format!("{}[…]", part(region.strip_offsets(address))),
+        Some((Opcode::Load, &[address])) => {
+            let (base, size) = (region.strip_offsets(address), i64::from(func.ty(value).bytes()));
+            let offset = func.operation(address).filter(|(_, args)| args[0] == base).map(|(_, args)| args[1]);
+            let index = offset.and_then(|offset| match func.operation(offset) {
+                Some((Opcode::Mul, &[index, by])) if func.as_signed(by) == Some(size) => Some(part(index)),
+                _ => None,
+            });
+            format!("{}[{}]", part(base), index.as_deref().map_or("…", without_brackets))
+        }
         Some((op, &[a, b])) if let Some(sign) = infix(op) => format!("({} {sign} {})", part(a), part(b)),
         _ => "…".to_string(),
     }
+}
+
+fn without_brackets(text: &str) -> &str {
+    text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')).unwrap_or(text)
 }
 
 fn infix(op: Opcode) -> Option<&'static str> {

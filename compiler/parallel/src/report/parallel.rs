@@ -1,15 +1,15 @@
 //! Says what makes a loop parallel, and under which guard.
 
-use kc_ir::{Opcode, Value};
+use kc_ir::{Opcode, Value, ValueDef};
 
 use super::{Explanation, names};
 use crate::Verdict;
-use crate::algebra::Poly;
-use crate::dependence::{Analysis, Proof};
+use crate::algebra::{Meaning, Poly};
+use crate::dependence::{Analysis, Group, Proof};
 use crate::scalars::Selection;
 
 /// An assumption with a constant this large only says that nothing overflows.
-const TYPE_LIMIT: u64 = 1 << 30;
+const TYPE_LIMIT: u64 = 1 << 24;
 
 pub fn explain(analysis: &mut Analysis<'_>, proof: &Proof, vouched: bool) -> Explanation {
     let (region, scalars) = (analysis.model.region, analysis.scalars);
@@ -81,6 +81,15 @@ fn guards(analysis: &Analysis<'_>, proof: &Proof, vouched: bool, limit: &Poly) -
     let name =
         |group: usize| format!("`{}`", names::value(model.region, model.module, analysis.groups[group].base));
     let (mut guards, mut rivals) = (Vec::new(), analysis.rivals(vouched));
+    // That an array overlaps a variable such as a global `n` is too unlikely to list.
+    let is_variable = |group: usize| {
+        let Group { base, accesses, .. } = &analysis.groups[group];
+        let is_whole = |&index: &usize| analysis.accesses[index].offset.as_constant() == Some(0);
+        matches!(model.region.func.def(*base), ValueDef::Global(_) | ValueDef::Slot(_))
+            && accesses.iter().all(is_whole)
+    };
+    let has_variables =
+        rivals.extract_if(.., |pair| pair.iter().any(|&group| is_variable(group))).count() > 0;
     for written in (0..analysis.groups.len()).filter(|&group| analysis.groups[group].is_written) {
         let others = rivals.extract_if(.., |pair| pair.contains(&written));
         let others: Vec<String> = others.map(|[a, b]| name(if a == written { b } else { a })).collect();
@@ -94,10 +103,16 @@ fn guards(analysis: &Analysis<'_>, proof: &Proof, vouched: bool, limit: &Poly) -
         guards.push(format!("{}{}", if parts.len() > 1 { "either " } else { "" }, names::list(&parts, "or")));
     }
     let runs = (limit - 1).tightened();
+    let is_derived =
+        |poly: &Poly| poly.atoms().any(|atom| !matches!(model.atoms[atom].meaning, Meaning::Value { .. }));
     let (wide, signs): (Vec<&Poly>, Vec<&Poly>) =
         model.assumptions.iter().partition(|it| it.constant().unsigned_abs() >= TYPE_LIMIT);
-    let mut routine: Vec<String> =
-        signs.into_iter().filter(|&it| *it != runs).map(|it| names::condition(model, it)).collect();
+    let mut routine: Vec<String> = signs
+        .into_iter()
+        .filter(|&it| *it != runs && !is_derived(it))
+        .map(|it| names::condition(model, it))
+        .collect();
+    routine.extend(has_variables.then(|| "no array overlaps a variable".to_string()));
     routine.extend((!wide.is_empty()).then(|| "no index overflows".to_string()));
     (guards, routine)
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use kc::{Error, LoopReport};
+use kc::{Error, LoopReport, Program};
 use serde_json::json;
 
 use crate::args::{self, ErrorFormat, OutputFormat};
@@ -20,7 +20,7 @@ pub fn check(
     let program = source.compile(errors)?;
     console::complain(&program.take_trace());
     if format == OutputFormat::Json {
-        let describe = |it: &LoopReport| json!({"function": &*it.function, "line": program.line(it.span), "verdict": it.verdict.name(), "reason": it.reason});
+        let describe = |report| describe(&program, report);
         return console::print_json(
             &json!({"loops": program.verdicts().iter().map(describe).collect::<Vec<_>>()}),
         );
@@ -30,5 +30,36 @@ pub fn check(
         other => other.format(),
     };
     let remarks = program.verdicts().iter().map(|verdict| &verdict.remark);
-    console::print(remarks.map(|remark| program.render(remark, format)).collect::<String>())
+    let mut text: String = remarks.map(|remark| program.render(remark, format)).collect();
+    if matches!(errors, ErrorFormat::Human) {
+        text += &tally(program.verdicts());
+    }
+    console::print(text)
+}
+
+fn describe(program: &Program, report: &LoopReport) -> serde_json::Value {
+    let labels = report.remark.labels.iter().filter(|label| !label.message.is_empty());
+    let places: Vec<_> =
+        labels.map(|it| json!({"line": program.line(it.span), "message": it.message})).collect();
+    json!({
+        "function": &*report.function,
+        "line": program.line(report.span),
+        "verdict": report.verdict.name(),
+        "reason": report.reason,
+        "places": places,
+        "notes": report.remark.notes,
+    })
+}
+
+/// A last line such as `3 loops: 2 parallel, 1 sequential`.
+fn tally(reports: &[LoopReport]) -> String {
+    let mut verdicts: Vec<_> = reports.iter().map(|report| report.verdict).collect();
+    verdicts.sort_unstable();
+    let kinds = verdicts.chunk_by(|a, b| a == b).map(|same| format!("{} {}", same.len(), same[0].name()));
+    let kinds = kinds.collect::<Vec<_>>().join(", ");
+    match reports.len() {
+        0 => String::new(),
+        1 => format!("1 loop: {kinds}\n"),
+        count => format!("{count} loops: {kinds}\n"),
+    }
 }

@@ -116,7 +116,7 @@ int size = 7, table[9], counter;
 
 // run: global_bound i32[7] => 1
 void global_bound(int *a) {
-    for (int i = 0; i < size; i++) a[i] = i; // parallel: `a` does not overlap `size`
+    for (int i = 0; i < size; i++) a[i] = i; // parallel: no array overlaps a variable
 }
 
 // run: global_counter => 1

@@ -27,7 +27,7 @@ void distance(int n, int k, int *a) {
 // run: copy 8 i32[16] i32[8] => 1
 // run: copy 8 i32[16] @1+32 => 1
 // run: copy 8 i32[16] @1+28 => none
-// run: copy 9 i32[16] i32[8] => 1
+// run: copy 9 i32[16] i32[8] => none
 void copy(int n, const int *from, int *to) {
     for (int i = 0; i < n; i++) to[i] = from[i] + 1; // parallel: `to` does not overlap `from`
 }
@@ -72,7 +72,9 @@ void mirrored(int n, int a[n][n]) {
 }
 
 // run: two_planes 3 4 12 0 i32[24] => 2
-// run: two_planes 3 4 11 0 i32[24] => none
+// run: two_planes 3 4 11 0 i32[24] => 3x1
+// run: two_planes 3 4 2 0 i32[24] => none
+// run: two_planes 3 4 5 5 i32[24] => 2
 void two_planes(int h, int w, int to, int from, int *a) {
     for (int y = 0; y < h; y++) // parallel
         for (int x = 0; x < w; x++) a[to + y * w + x] = a[from + y * w + x];
@@ -95,7 +97,7 @@ void red_black(int h, int w, int a[h][w]) {
                 a[y][x] = a[y - 1][x] + a[y + 1][x] + a[y][x - 1] + a[y][x + 1];
 }
 
-// run: eliminate 5 i32[25] => 5x2
+// run: eliminate 5 i32[25] => 4x2
 void eliminate(int n, int a[n][n]) {
     for (int k = 0; k < n; k++) // sequential
         for (int i = 0; i < n; i++) // parallel
@@ -109,7 +111,7 @@ void shortest_paths(int n, int d[n][n]) {
             for (int j = 0; j < n; j++) d[i][j] = d[i][k] + d[k][j]; // sequential
 }
 
-// run: tiled 20 i32[20] => 1
+// run: tiled 20 i32[20] => 2
 void tiled(int n, int *a) {
     for (int t = 0; t < n; t += 8) // parallel
         for (int i = t; i < (t + 8 < n ? t + 8 : n); i++) a[i] = i; // parallel

@@ -6,7 +6,7 @@ void permute(int n, const int *to, int *out) {
     for (int i = 0; i < n; i++) out[to[i]] = i; // parallel: vouches
 }
 
-// run: in_place 4 i32[4] @1+0 => 1
+// run: in_place 4 i32[4] @1+0 => none
 void in_place(int n, const int *from, int *to) {
 #pragma omp parallel for
     for (int i = 0; i < n; i++) to[i] = from[i] + 1; // parallel

@@ -173,7 +173,7 @@ void column_maxima(int h, int w, const float a[h][w], float *most) {
             if (a[y][x] > most[x]) most[x] = a[y][x];
 }
 
-// run: centroid 30 f32[90] f32[3] => 2
+// run: centroid 30 f32[90] f32[3] => 1
 void centroid(int n, const float p[n][3], float *sum) {
     for (int i = 0; i < n; i++) // reduction
         for (int c = 0; c < 3; c++) sum[c] += p[i][c];

@@ -50,7 +50,7 @@ void swapped_buffers(int steps, int n, int *a, int *b) {
     }
 }
 
-// run: channels_in_time 2 40 i32[120] i32[120] => 4x1
+// run: channels_in_time 2 1500 i32[4500] i32[4500] => 4x1
 void channels_in_time(int steps, int n, int a[n][3], int b[n][3]) {
     for (int t = 0; t < steps; t++) {
         for (int i = 1; i < n - 1; i++)

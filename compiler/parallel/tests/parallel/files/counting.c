@@ -37,7 +37,6 @@ void goes_to(size_t n, int *a) {
     for (size_t i = n; i-- > 0;) a[i] += 1; // parallel
 }
 
-// run: between i32[9] @0+36 => 1
 void between(int *begin, int *end) {
     for (int *p = begin; p != end; ++p) *p = end - begin; // parallel
 }

@@ -33,6 +33,14 @@ kc_diagnostics::codes! {
          pointer takes any shape.";
     UNKNOWN_CODE = "E0906", "there is no such error code",
         "A code is `E` and four digits, as shown in brackets after `error`.";
+    TOOL = "E0920", "one of the system's tools is missing, or failed",
+        "`kc cc` links with the system's `cc`, gives host C++ to its `c++`, and makes static libraries with its \
+         `ar`. `KC_CC`, `KC_CXX` and `KC_AR` name others. A tool that fails shows its own messages first, and \
+         `-v` shows each command.";
+    FALLBACK = "E0921", "the system's compiler must compile this file",
+        "The file or an option needs something that kc lacks, such as inline assembly or `long double`. The \
+         program still works, but this file's loops run as written. Move the loops that matter to a file of their \
+         own. `--no-fallback` makes this an error.";
 }
 
 /// Every code that kc can report, in order.

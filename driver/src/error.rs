@@ -63,6 +63,11 @@ impl Error {
         Error { diagnostics, sources }
     }
 
+    /// Other diagnostics that point into the same source.
+    pub fn with_diagnostics(self, diagnostics: Vec<Diagnostic>) -> Error {
+        Error { diagnostics, ..self }
+    }
+
     /// At least one error, perhaps among warnings. Each has a code from [`codes::every`](crate::codes::every).
     pub fn diagnostics(&self) -> &[Diagnostic] {
         &self.diagnostics

@@ -20,12 +20,15 @@ pub mod build;
 pub mod codes;
 mod emit;
 mod error;
+#[cfg(feature = "command")]
+pub mod object;
 mod options;
 mod program;
 mod scalar;
 mod session;
 mod specialize;
 mod trace;
+mod trampoline;
 mod writes;
 
 pub use array::Array;
@@ -37,7 +40,7 @@ pub use kc_lower::{FloatMode, Number};
 pub use kc_parallel::{LoopReport, Verdict};
 pub use kc_runtime as runtime;
 pub use options::{Half, Language, Options};
-pub use program::{Program, compile, compile_bytes, compile_file, read_source, syntax_tree};
+pub use program::{Program, compile, compile_bytes, compile_file, preprocess, read_source, syntax_tree};
 pub use scalar::{Element, Scalar, c_name, parse_literal};
 pub use session::{Argument, Buffer, Device, DeviceReport, Grid, NestReport, Outcome, Report, Session};
 pub use trace::current_stage;

@@ -6,6 +6,10 @@ use std::str::FromStr;
 use kc_lower::FloatMode;
 use kc_runtime::vulkan::Restrictions;
 
+/// Where a C compiler on Linux finds the machine's headers.
+const SYSTEM_HEADERS: [&str; 4] =
+    ["/usr/local/include", "/usr/include/x86_64-linux-gnu", "/usr/include/aarch64-linux-gnu", "/usr/include"];
+
 /// The language of a source text.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Language {
@@ -61,6 +65,15 @@ pub struct Options {
     pub include_dirs: Vec<PathBuf>,
     /// Macros, as `NAME` or `NAME=VALUE`.
     pub defines: Vec<String>,
+    /// Macros to remove, after those are defined.
+    pub undefines: Vec<String>,
+    /// Headers to include before the source's first line.
+    pub includes: Vec<PathBuf>,
+    /// Folders to search before the machine's own, after the built-in headers.
+    pub system_dirs: Vec<PathBuf>,
+    /// Whether the source is one file of a program that the system's linker puts together. It then has the
+    /// machine's own headers, and defines all its variables.
+    pub separate: bool,
     /// 0 to 3.
     pub opt_level: u8,
     /// The liberties that may be taken with floats.
@@ -96,6 +109,10 @@ impl Default for Options {
             entries: Vec::new(),
             include_dirs: Vec::new(),
             defines: Vec::new(),
+            undefines: Vec::new(),
+            includes: Vec::new(),
+            system_dirs: Vec::new(),
+            separate: false,
             opt_level: 2,
             fp: FloatMode::Default,
             half: Half::Off,
@@ -113,6 +130,15 @@ impl Default for Options {
 }
 
 impl Options {
+    pub(crate) fn all_system_dirs(&self) -> impl Iterator<Item = &Path> {
+        self.system_dirs.iter().map(PathBuf::as_path).chain(SYSTEM_HEADERS.map(Path::new))
+    }
+
+    /// Whether a header is the machine's, rather than the program's own.
+    pub fn is_system_header(&self, path: &Path) -> bool {
+        self.all_system_dirs().any(|folder| path.starts_with(folder))
+    }
+
     /// Applies what the command takes after `-C`, such as `fp=strict`.
     pub fn set_codegen(&mut self, setting: &str) -> Result<(), String> {
         let (key, value) = setting.split_once('=').unwrap_or((setting, ""));

@@ -12,10 +12,6 @@ use kc_parallel::LoopReport;
 use crate::trace::Trace;
 use crate::{Error, Language, Options, codes, writes};
 
-/// Where a C compiler on Linux finds the machine's headers.
-const SYSTEM_HEADERS: [&str; 4] =
-    ["/usr/local/include", "/usr/include/x86_64-linux-gnu", "/usr/include/aarch64-linux-gnu", "/usr/include"];
-
 /// A compiled program. It is cheap to clone, and can be used from several threads.
 ///
 /// Its kernels are finished for a device when they are first launched there.
@@ -27,7 +23,10 @@ pub(crate) struct Compiled {
     pub(crate) module: Module,
     pub(crate) trace: Trace,
     pub(crate) time: Duration,
-    sources: Arc<SourceMap>,
+    pub(crate) sources: Arc<SourceMap>,
+    /// C's declarations of the entries, if it is [separate](Options::separate).
+    #[cfg_attr(not(feature = "command"), expect(dead_code))]
+    pub(crate) declarations: String,
     interface: Interface,
     /// For each entry and each of its parameters, whether it may be written through.
     written: Vec<Vec<bool>>,
@@ -54,7 +53,7 @@ pub fn read_source(path: &Path) -> Result<Vec<u8>, Error> {
 /// Compiles the contents of a file. Its path names it in diagnostics, and is where `#include "…"` looks first.
 pub fn compile_bytes(path: &Path, bytes: &[u8], options: &Options) -> Result<Program, Error> {
     let (start, trace) = (Instant::now(), Trace::new(options));
-    let Front { sources, mut diagnostics, lowered, files_read } =
+    let Front { sources, mut diagnostics, lowered, files_read, declarations } =
         trace.stage("front end", || match language(path, options) {
             Language::Kir => Front::of_ir(path, bytes, options),
             _ => Front::of_source(path, bytes, options),
@@ -92,6 +91,7 @@ pub fn compile_bytes(path: &Path, bytes: &[u8], options: &Options) -> Result<Pro
         trace,
         time,
         sources,
+        declarations,
         interface,
         written,
         verdicts,
@@ -114,22 +114,63 @@ fn language(path: &Path, options: &Options) -> Language {
     options.language.or(Language::of_path(path)).unwrap_or_default()
 }
 
-fn lower(path: &Path, bytes: &[u8], options: &Options) -> kc_lower::Compilation {
-    let syntax = kc_syntax::Options {
+fn syntax_options(path: &Path, options: &Options) -> kc_syntax::Options {
+    kc_syntax::Options {
         language: match language(path, options) {
             Language::Cuda => kc_syntax::Language::Cuda,
             Language::C | Language::Kir => kc_syntax::Language::C,
         },
         defines: options.defines.clone(),
+        undefines: options.undefines.clone(),
+        includes: options.includes.clone(),
         include_dirs: options.include_dirs.clone(),
-        system_dirs: SYSTEM_HEADERS.map(PathBuf::from).into(),
-        ..Default::default()
-    };
-    let options =
-        kc_lower::Options { syntax, entries: options.entries.clone(), fp: options.fp, ..Default::default() };
-    // A device or a pipe might never end.
-    let mut read = |path: &Path| path.is_file().then(|| std::fs::read(path).ok()).flatten();
-    kc_lower::compile(SourceMap::default(), &path.to_string_lossy(), bytes, &options, &mut read)
+        system_dirs: options.all_system_dirs().map(PathBuf::from).collect(),
+        prefer_system_headers: is_separate_c(path, options),
+    }
+}
+
+fn is_separate_c(path: &Path, options: &Options) -> bool {
+    options.separate && language(path, options) == Language::C
+}
+
+/// A device or a pipe might never end.
+fn read_header(path: &Path) -> Option<Vec<u8>> {
+    path.is_file().then(|| std::fs::read(path).ok()).flatten()
+}
+
+/// A build tells what the machine has by which headers are found, so there each must be.
+fn missing_headers(unit: &kc_syntax::Unit) -> impl Iterator<Item = Diagnostic> {
+    unit.missing_headers.iter().map(|header| {
+        let message = format!("cannot find the header `{}`", header.name);
+        Diagnostic::error(kc_syntax::codes::HEADER_NOT_FOUND, header.span, message)
+    })
+}
+
+/// A file after preprocessing, and every file that was read for it.
+pub fn preprocess(path: &Path, bytes: &[u8], options: &Options) -> Result<(String, Vec<PathBuf>), Error> {
+    let (name, syntax, mut diagnostics) = (path.to_string_lossy(), syntax_options(path, options), Vec::new());
+    let unit =
+        kc_syntax::parse(SourceMap::default(), &name, bytes, &syntax, &mut read_header, &mut diagnostics);
+    if !diagnostics.iter().any(Diagnostic::is_error) {
+        diagnostics.extend(missing_headers(&unit));
+    }
+    if diagnostics.iter().any(Diagnostic::is_error) {
+        return Err(Error::new(diagnostics, Arc::new(unit.sources)));
+    }
+    Ok((unit.preprocessed() + "\n", unit.files_read))
+}
+
+fn lower(path: &Path, bytes: &[u8], options: &Options) -> kc_lower::Compilation {
+    let exports_globals = is_separate_c(path, options);
+    let (syntax, entries) = (syntax_options(path, options), options.entries.clone());
+    let options = kc_lower::Options { syntax, entries, fp: options.fp, exports_globals };
+    let mut compilation =
+        kc_lower::compile(SourceMap::default(), &path.to_string_lossy(), bytes, &options, &mut read_header);
+    if exports_globals && compilation.output.is_some() && !compilation.unit.missing_headers.is_empty() {
+        compilation.diagnostics.extend(missing_headers(&compilation.unit));
+        compilation.output = None;
+    }
+    compilation
 }
 
 /// What reading the source gives. `lowered` is missing if there were errors.
@@ -138,13 +179,16 @@ struct Front {
     diagnostics: Vec<Diagnostic>,
     lowered: Option<(Module, Interface)>,
     files_read: Vec<PathBuf>,
+    declarations: String,
 }
 
 impl Front {
     fn of_source(path: &Path, bytes: &[u8], options: &Options) -> Front {
-        let kc_lower::Compilation { unit, diagnostics, output } = lower(path, bytes, options);
+        let compilation = lower(path, bytes, options);
+        let declarations = if options.separate { compilation.c_declarations() } else { String::new() };
+        let kc_lower::Compilation { unit, diagnostics, output } = compilation;
         let lowered = output.map(|output| (output.module, output.interface));
-        Front { sources: unit.sources, diagnostics, lowered, files_read: unit.files_read }
+        Front { sources: unit.sources, diagnostics, lowered, files_read: unit.files_read, declarations }
     }
 
     fn of_ir(path: &Path, bytes: &[u8], options: &Options) -> Front {
@@ -163,7 +207,7 @@ impl Front {
         };
         let (lowered, diagnostics) =
             read().map_or_else(|errors| (None, errors), |lowered| (Some(lowered), Vec::new()));
-        Front { sources, diagnostics, lowered, files_read: vec![path.into()] }
+        Front { sources, diagnostics, lowered, files_read: vec![path.into()], declarations: String::new() }
     }
 }
 

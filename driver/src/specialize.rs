@@ -6,6 +6,7 @@ use kc_diagnostics::Diagnostic;
 use kc_interface::{Assumptions, NestPlan, Scale, Target};
 use kc_ir::{EntityRef, FuncId, Function, FunctionKind, Module, Nest, NestId};
 use kc_opt::{Prover, Trust};
+use kc_residency::Scope;
 use kc_widen::{CpuKernels, HalfOptions};
 
 use crate::Half;
@@ -43,6 +44,16 @@ impl Kernel {
 
     pub(crate) fn nest(self, module: &Module) -> Option<&Nest> {
         if let Kernel::Nest(id) = self { Some(&module.nests[id]) } else { None }
+    }
+
+    /// The function that it was written in, and its line.
+    pub(crate) fn locate(self, program: &Program) -> (String, u32) {
+        let module = program.ir();
+        let body = &module.functions[self.body(module)];
+        let source = self.nest(module).and_then(|nest| nest.source).map(|id| &module.source_loops[id]);
+        let (function, span) =
+            source.map_or((&body.name, body.span), |source| (&source.function, source.span));
+        (function.to_string(), program.line(span))
     }
 
     /// The function that each iteration or thread runs.
@@ -105,7 +116,8 @@ impl Specializer {
             };
             trace.stage("host checks", || self.module.edit(id, check));
         }
-        trace.stage("residency", || kc_residency::insert_acquires(&mut self.module));
+        let scope = if options.separate { Scope::OneFile } else { Scope::WholeProgram };
+        trace.stage("residency", || kc_residency::insert_acquires(&mut self.module, scope));
     }
 
     pub(crate) fn has_studied(&self, kernel: Kernel, block: Option<[u32; 3]>) -> bool {

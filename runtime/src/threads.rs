@@ -1,19 +1,26 @@
 //! The process's worker threads, started when work first needs them.
 
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 /// Kernels keep their private arrays on the stack. Only the pages that they touch cost anything.
 const STACK_BYTES: usize = 64 << 20;
 
+static ABANDONED: AtomicBool = AtomicBool::new(false);
+
+/// Stops using the workers, which the child of a `fork` does not have.
+pub(crate) fn abandon() {
+    ABANDONED.store(true, Relaxed);
+}
+
 /// The pool, unless the system refuses to start threads.
 pub(crate) fn pool() -> Option<&'static ThreadPool> {
     static POOL: OnceLock<Option<ThreadPool>> = OnceLock::new();
     let builder =
         || ThreadPoolBuilder::new().stack_size(STACK_BYTES).thread_name(|index| format!("kc-{index}"));
-    POOL.get_or_init(|| builder().build().ok()).as_ref()
+    (!ABANDONED.load(Relaxed)).then(|| POOL.get_or_init(|| builder().build().ok()).as_ref())?
 }
 
 /// How many threads can work at once. Asking starts none.

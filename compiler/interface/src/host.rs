@@ -13,9 +13,13 @@
 //! | `void *kc_stack_mark(void)`, `kc_stack_alloc(int64_t size)`, `kc_stack_release(void *mark)` | Tracked memory for variable-length and large local arrays |
 //! | `void kc_wait(void)` | Waits for queued work and moves no data, before a timer or `printf` |
 //! | `void kc_synchronize(void)` | Waits for queued work and brings all data home, before foreign code runs |
+//! | `void kc_leave(void *code)` | The same, unless the code that is about to run is in one of kc's objects |
 //! | `void kc_fail(uint32_t site, int64_t a, int64_t b)` | A check failed |
 //! | `void kc_print(uint32_t site, const uint64_t *words, uint32_t count)` | A CPU kernel's `printf`; the only one that kernels call |
 //! | `kc_malloc`, `kc_calloc`, `kc_realloc`, `kc_aligned_alloc`, `kc_posix_memalign`, `kc_free`, `kc_exit` | As in C, with objects tracked |
+//!
+//! An object file also calls `void kc_register(UnitRecord *)` before `main`. It skips `kc_acquire`, `kc_wait`,
+//! `kc_synchronize` and `kc_leave` while `uint32_t kc_resident` is 0.
 
 use serde::{Deserialize, Serialize};
 
@@ -100,3 +104,43 @@ pub type CpuNest = unsafe extern "C" fn(
 
 /// Combines the accumulators of `other` into `accumulators`.
 pub type CpuCombine = unsafe extern "C" fn(accumulators: *mut u64, other: *const u64);
+
+/// What an object file tells the runtime about itself.
+#[derive(Debug)]
+#[repr(C)]
+pub struct UnitRecord {
+    /// Set by the runtime. Host code adds it to its kernels' numbers.
+    pub first_kernel: u32,
+    /// Likewise, for its sites.
+    pub first_site: u32,
+    /// The x86-64 level that its code needs, from 1 to 4; 0 on other machines.
+    pub level: u64,
+    /// Where its machine code starts and ends.
+    pub code: [usize; 2],
+    /// Its kernels and sites, encoded.
+    pub bundle: *const u8,
+    /// In bytes.
+    pub bundle_len: usize,
+    /// The address and size of each function or variable that the runtime must know. A function has size 0.
+    pub symbols: *const [usize; 2],
+    /// How many there are.
+    pub symbol_count: usize,
+}
+
+/// The level of this machine, as the x86-64 psABI counts them; 0 on other machines.
+pub fn machine_level() -> u8 {
+    #[cfg(target_arch = "x86_64")]
+    {
+        macro_rules! has {
+            ($($feature:tt)*) => { $(std::arch::is_x86_feature_detected!($feature))&&* };
+        }
+        let levels = [
+            has!("cmpxchg16b" "popcnt" "sse3" "sse4.1" "sse4.2" "ssse3"),
+            has!("avx" "avx2" "bmi1" "bmi2" "fma" "lzcnt"),
+            has!("avx512f" "avx512dq" "avx512vl"),
+        ];
+        1 + levels.into_iter().take_while(|&has| has).count() as u8
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    0
+}

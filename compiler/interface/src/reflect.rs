@@ -187,3 +187,37 @@ pub enum SiteReflection {
     /// A `printf` with this format.
     Print(String),
 }
+
+impl SiteReflection {
+    /// What to tell the user when it fails with these two numbers.
+    pub fn failure(&self, operands: [i64; 2]) -> String {
+        match self {
+            SiteReflection::Bounds { array, element_bytes, writes } => {
+                let array = array.as_ref().map_or("an array".into(), |name| format!("`{name}`"));
+                let access = if *writes { "write" } else { "read" };
+                format!(
+                    "{access} out of bounds: {}",
+                    describe_place(&array, (*element_bytes).into(), operands)
+                )
+            }
+            SiteReflection::DivisionByZero => "integer division by zero".into(),
+            SiteReflection::Assertion(condition) => format!("assertion failed: `{condition}`"),
+            SiteReflection::HalfOverflow => {
+                "overflow: a finite value is out of the range of f16 (half), which ends at 65504".into()
+            }
+            // No check has a format, but a device can hand back any number.
+            SiteReflection::Print(_) => "a check failed".into(),
+        }
+    }
+}
+
+/// Speaks of elements where the numbers divide evenly, and otherwise of bytes.
+fn describe_place(array: &str, element: i64, [offset, size]: [i64; 2]) -> String {
+    if size == 0 && element > 0 {
+        format!("index {} of {array}, which is null or has length 0", offset.div_euclid(element))
+    } else if element > 0 && offset % element == 0 && size % element == 0 {
+        format!("index {} of {array}, which has length {}", offset / element, size / element)
+    } else {
+        format!("{element} bytes at byte index {offset} of {array}, which has a length of {size} bytes")
+    }
+}

@@ -78,7 +78,7 @@ impl<'m> Interpreter<'m> {
             Launch => self.run_nest(place, data.entity(), &words)?,
             // There is one memory, and a launch has finished when it returns.
             FavoursGpu => thread.give(&[1]),
-Fresh | Acquire | Synchronize | Wait | Track | Untrack => {}
+            Fresh | Acquire | Synchronize | Leave | Wait | Track | Untrack => {}
 
             Fence => self.races.iter_mut().for_each(|races| races.fence()),
             ThreadIndex | GroupIndex | GroupSize | GroupCount | SubgroupLane => {

@@ -303,6 +303,7 @@ opcodes! {
     FavoursGpu "favours_gpu" Fixed(&[], I32), None, [READS WRITES] "1 if even a tiny nest should be launched, since a GPU is demanded or holds the work in hand; else 0."
     Acquire "acquire" Fixed(&[Ptr, I64, I64, Bool], Void), None, [READS WRITES] "`(address, begin, end, writes)`: makes these bytes valid on the host until the next launch."
     Synchronize "synchronize" Fixed(&[], Void), None, [READS WRITES] "Waits for queued work and makes all memory valid on the host."
+    Leave "leave" Fixed(&[Ptr], Void), None, [READS WRITES] "Before a call of this address, or if it is null before a return: a `synchronize`, unless the code that runs next is kc's."
     Wait "wait" Fixed(&[], Void), None, [READS WRITES] "Waits for queued work, and moves no data."
     Track "track" Fixed(&[Ptr, I64], Void), None, [WRITES] "Tells the runtime of an object with this address and size."
     Untrack "untrack" Fixed(&[Ptr], Void), None, [WRITES] "Tells it that the object is gone."

@@ -7,7 +7,7 @@ use cranelift_jit::{ArenaMemoryProvider, JITBuilder, JITModule};
 use kc_diagnostics::{Diagnostic, Span};
 use kc_ir::{FuncId, GlobalId, Module, Symbol};
 
-use crate::unit::{Unit, host_isa, unsupported};
+use crate::unit::{Unit, isa, unsupported};
 use crate::{Purpose, codes};
 
 /// Address space for code and globals. One reservation keeps all code within a near call's reach.
@@ -29,7 +29,7 @@ impl Jit {
         resolve: impl Fn(&str) -> Option<*const u8> + Send + Sync + 'static,
     ) -> Result<Jit, Diagnostic> {
         let resolve: Arc<Resolver> = Arc::new(resolve);
-        let mut builder = JITBuilder::with_isa(host_isa(false)?, cranelift_module::default_libcall_names());
+        let mut builder = JITBuilder::with_isa(isa(false, None)?, cranelift_module::default_libcall_names());
         let lookup = resolve.clone();
         builder.symbol_lookup_fn(Box::new(move |name| lookup(name)));
         let bytes = module.globals.values().fold(CODE_BYTES, |sum, global| sum.saturating_add(global.size));
@@ -42,6 +42,7 @@ impl Jit {
     /// Compiles the roots and all that they reach. The module may have grown since the last call.
     pub fn compile(&mut self, module: &Module, roots: &[Symbol], purpose: Purpose) -> Result<(), Diagnostic> {
         self.unit.define(module, roots, purpose)?;
+        self.unit.define_stubs()?;
         if let Some((name, span)) = self.unit.imports.iter().find(|(name, _)| (self.resolve)(name).is_none())
         {
             return Err(Diagnostic::error(

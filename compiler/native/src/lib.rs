@@ -11,7 +11,7 @@ mod translate;
 mod unit;
 
 pub use jit::Jit;
-pub use object::Object;
+pub use object::{Object, ObjectOptions};
 
 /// What a function is for, which decides how its arithmetic is compiled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,30 +1,155 @@
-//! Machine code as a position-independent object file.
+//! Machine code as a position-independent object file, which introduces itself to the runtime before `main`.
 
+use std::mem::offset_of;
+
+use cranelift_codegen::ir::{AbiParam, InstBuilder, types};
+use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
+use cranelift_module::{
+    DataDescription, DataId, FuncId, Linkage, Module as _, ModuleError, ModuleRelocTarget,
+};
 use cranelift_object::{ObjectBuilder, ObjectModule};
 use kc_diagnostics::{Diagnostic, Span};
+use kc_interface::host::{UnitRecord, machine_level};
 use kc_ir::{Module, Symbol};
 
 use crate::Purpose;
-use crate::unit::{Unit, host_isa, unsupported};
+use crate::unit::{Unit, isa, unsupported};
 
-/// An object file for this machine, in the making. Exported functions and globals keep their names.
-pub struct Object(Unit<ObjectModule>);
+/// Priorities up to 100 are the implementation's, so this runs before any constructor of the program's.
+const CONSTRUCTORS: &str = ".init_array.00099";
+
+/// AVX-512 gains nothing with 128-bit vectors, and many machines lack it.
+const HIGHEST_DEFAULT_LEVEL: u8 = 3;
+
+/// How to make an object file.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ObjectOptions {
+    /// The x86-64 level that its code may need. By default this machine's, up to 3.
+    pub level: Option<u8>,
+    /// As `-fcommon`: several files may define a variable, if at most one initialises it.
+    pub common: bool,
+}
+
+/// An object file for this kind of machine, in the making. Exported functions and globals keep their names.
+pub struct Object {
+    unit: Unit<ObjectModule>,
+    level: u8,
+    code_start: FuncId,
+}
+
+fn failed(error: ModuleError) -> Diagnostic {
+    unsupported(Span::NONE, error)
+}
+
+/// A name for the present end of the code.
+fn mark(output: &mut ObjectModule) -> Result<FuncId, Diagnostic> {
+    let id = output.declare_anonymous_function(&output.make_signature()).map_err(failed)?;
+    output.define_function_bytes(id, 16, &[0; 4], &[]).map_err(failed)?;
+    Ok(id)
+}
+
+/// Words of data, some of which the linker replaces with addresses.
+fn words(bytes: Vec<u8>, addresses: impl IntoIterator<Item = (usize, ModuleRelocTarget)>) -> DataDescription {
+    let mut data = DataDescription::new();
+    data.set_align(8);
+    data.define(bytes.into());
+    for (offset, target) in addresses {
+        let target = data.import_global_value(target);
+        data.write_data_addr(offset as u32, target, 0);
+    }
+    data
+}
 
 impl Object {
     /// An empty one.
-    pub fn new(name: &str) -> Result<Object, Diagnostic> {
-        let builder = ObjectBuilder::new(host_isa(true)?, name, cranelift_module::default_libcall_names());
-        let builder = builder.map_err(|error| unsupported(Span::NONE, error))?;
-        Ok(Object(Unit::new(ObjectModule::new(builder))))
+    pub fn new(name: &str, options: ObjectOptions) -> Result<Object, Diagnostic> {
+        let level = match machine_level() {
+            0 => 0,
+            own => options.level.unwrap_or(own.min(HIGHEST_DEFAULT_LEVEL)),
+        };
+        let builder =
+            ObjectBuilder::new(isa(true, Some(level))?, name, cranelift_module::default_libcall_names());
+        let mut unit = Unit::new(ObjectModule::new(builder.map_err(failed)?));
+        unit.common = options.common;
+        unit.record = Some(unit.output.declare_anonymous_data(true, false).map_err(failed)?);
+        Ok(Object { code_start: mark(&mut unit.output)?, unit, level })
     }
 
     /// Adds the roots and all that they reach.
     pub fn compile(&mut self, module: &Module, roots: &[Symbol], purpose: Purpose) -> Result<(), Diagnostic> {
-        self.0.define(module, roots, purpose)
+        self.unit.define(module, roots, purpose)
     }
 
-    /// The file's bytes.
-    pub fn finish(self) -> Result<Vec<u8>, Diagnostic> {
-        self.0.output.finish().emit().map_err(|error| unsupported(Span::NONE, error))
+    /// Whether it has been added, as a root or because one reaches it.
+    pub fn has_global(&self, id: kc_ir::GlobalId) -> bool {
+        self.unit.globals[id].is_some()
+    }
+
+    /// The file's bytes. Its [`UnitRecord`] holds the bundle, and these symbols, which must have been added.
+    pub fn finish(
+        mut self,
+        module: &Module,
+        bundle: Vec<u8>,
+        symbols: &[Symbol],
+    ) -> Result<Vec<u8>, Diagnostic> {
+        let code_end = mark(&mut self.unit.output)?;
+        self.unit.define_stubs()?;
+
+        let (mut table, mut addresses) = (Vec::new(), Vec::new());
+        for &symbol in symbols {
+            addresses.push((table.len(), self.unit.symbol(module, symbol, Span::NONE)?));
+            let size = if let Symbol::Global(id) = symbol { module.globals[id].size } else { 0 };
+            table.extend([0, size].map(u64::to_ne_bytes).as_flattened());
+        }
+        let mut record = vec![0; size_of::<UnitRecord>()];
+        for (offset, value) in [
+            (offset_of!(UnitRecord, level), self.level.into()),
+            (offset_of!(UnitRecord, bundle_len), bundle.len()),
+            (offset_of!(UnitRecord, symbol_count), symbols.len()),
+        ] {
+            record[offset..][..size_of::<usize>()].copy_from_slice(&value.to_ne_bytes());
+        }
+        let addresses = [
+            (offset_of!(UnitRecord, code), self.code_start.into()),
+            (offset_of!(UnitRecord, code) + size_of::<usize>(), code_end.into()),
+            (offset_of!(UnitRecord, bundle), self.add_data(&words(bundle, []), false)?.into()),
+            (offset_of!(UnitRecord, symbols), self.add_data(&words(table, addresses), false)?.into()),
+        ];
+        let id = self.unit.record.expect("an object has a record");
+        self.unit.output.define_data(id, &words(record, addresses)).map_err(failed)?;
+
+        let mut entry = words(vec![0; size_of::<usize>()], [(0, self.constructor(id)?.into())]);
+        entry.set_custom_section(CONSTRUCTORS);
+        self.add_data(&entry, true)?;
+        self.unit.output.finish().emit().map_err(|error| unsupported(Span::NONE, error))
+    }
+
+    fn add_data(&mut self, data: &DataDescription, writable: bool) -> Result<DataId, Diagnostic> {
+        let id = self.unit.output.declare_anonymous_data(writable, false).map_err(failed)?;
+        self.unit.output.define_data(id, data).map_err(failed)?;
+        Ok(id)
+    }
+
+    /// A function that calls `kc_register(record)`.
+    fn constructor(&mut self, record: DataId) -> Result<FuncId, Diagnostic> {
+        let output = &mut self.unit.output;
+        let (mut context, mut scratch) = (output.make_context(), FunctionBuilderContext::new());
+        let mut signature = output.make_signature();
+        let id = output.declare_anonymous_function(&signature).map_err(failed)?;
+        signature.params.push(AbiParam::new(types::I64));
+        let register = output.declare_function("kc_register", Linkage::Import, &signature).map_err(failed)?;
+        let register = output.declare_func_in_func(register, &mut context.func);
+        let record = output.declare_data_in_func(record, &mut context.func);
+
+        let mut to = FunctionBuilder::new(&mut context.func, &mut scratch);
+        let entry = to.create_block();
+        to.switch_to_block(entry);
+        let address = to.ins().symbol_value(types::I64, record);
+        to.ins().call(register, &[address]);
+        to.ins().return_(&[]);
+        to.seal_all_blocks();
+        to.finalize(output.target_config());
+        output.define_function(id, &mut context).map_err(failed)?;
+        Ok(id)
     }
 }

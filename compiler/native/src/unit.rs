@@ -20,8 +20,19 @@ pub(crate) fn unsupported(span: Span, cause: impl std::fmt::Display) -> Diagnost
     Diagnostic::error(codes::UNSUPPORTED, span, format!("cannot compile for the CPU: {cause}"))
 }
 
-/// The machine that kc runs on.
-pub(crate) fn host_isa(position_independent: bool) -> Result<OwnedTargetIsa> {
+/// What each x86-64 level from 2 on adds, by Cranelift's names.
+const LEVELS: [&[&str]; 3] = [
+    &["has_cmpxchg16b", "has_popcnt", "has_sse3", "has_sse41", "has_sse42", "has_ssse3"],
+    &["has_avx", "has_avx2", "has_bmi1", "has_bmi2", "has_fma", "has_lzcnt"],
+    &["has_avx512f", "has_avx512dq", "has_avx512vl"],
+];
+
+/// The C functions that the runtime replaces, since it must know every object and outlive the program.
+const REPLACED: [&str; 7] =
+    ["aligned_alloc", "calloc", "exit", "free", "malloc", "posix_memalign", "realloc"];
+
+/// The machine that kc runs on, or any of its kind that has this x86-64 level.
+pub(crate) fn isa(position_independent: bool, level: Option<u8>) -> Result<OwnedTargetIsa> {
     let mut flags = settings::builder();
     let switch = |on| if on { "true" } else { "false" };
     for (name, value) in [
@@ -36,7 +47,12 @@ pub(crate) fn host_isa(position_independent: bool) -> Result<OwnedTargetIsa> {
     ] {
         flags.set(name, value).expect("Cranelift has this setting");
     }
-    let builder = cranelift_native::builder().map_err(|cause| unsupported(Span::NONE, cause))?;
+    let mut builder = cranelift_native::builder_with_options(level.is_none())
+        .map_err(|cause| unsupported(Span::NONE, cause))?;
+    for feature in LEVELS.into_iter().take(level.map_or(0, |level| level.saturating_sub(1).into())).flatten()
+    {
+        builder.enable(feature).expect("Cranelift has this feature");
+    }
     builder.finish(settings::Flags::new(flags)).map_err(|cause| unsupported(Span::NONE, cause))
 }
 
@@ -47,7 +63,13 @@ pub(crate) struct Unit<M> {
     pub(crate) globals: SecondaryMap<GlobalId, Option<DataId>>,
     /// The names that something else must define, with a place that uses each.
     pub(crate) imports: Vec<(Name, Span)>,
+    /// An object file's [`UnitRecord`](kc_interface::host::UnitRecord).
+    pub(crate) record: Option<DataId>,
+    /// Whether variables that start as zero give way to another file's of the same name.
+    pub(crate) common: bool,
     variadic_stubs: FxHashMap<FuncId, clif::FuncId>,
+    /// Stubs that are yet to be defined, each with its target.
+    pending_stubs: Vec<(clif::FuncId, clif::FuncId)>,
     undefined: Vec<Symbol>,
 }
 
@@ -58,7 +80,10 @@ impl<M: clif::Module> Unit<M> {
             functions: SecondaryMap::new(),
             globals: SecondaryMap::new(),
             imports: Vec::new(),
+            record: None,
+            common: false,
             variadic_stubs: FxHashMap::default(),
+            pending_stubs: Vec::new(),
             undefined: Vec::new(),
         }
     }
@@ -104,7 +129,12 @@ impl<M: clif::Module> Unit<M> {
         signature
     }
 
-    fn symbol(&mut self, module: &Module, symbol: Symbol, span: Span) -> Result<ModuleRelocTarget> {
+    pub(crate) fn symbol(
+        &mut self,
+        module: &Module,
+        symbol: Symbol,
+        span: Span,
+    ) -> Result<ModuleRelocTarget> {
         Ok(match symbol {
             Symbol::Global(id) => self.global(module, id, span)?.into(),
             Symbol::Function(id) => self.function(module, id, span)?.into(),
@@ -125,6 +155,9 @@ impl<M: clif::Module> Unit<M> {
     pub(crate) fn function(&mut self, module: &Module, id: FuncId, span: Span) -> Result<clif::FuncId> {
         let func = &module.functions[id];
         if !func.is_defined() {
+            if REPLACED.contains(&&*func.name) {
+                return self.import(&format!("kc_{}", func.name), span);
+            }
             let import = self.import(&func.name, span)?;
             return if func.variadic && self.is_x86_64() {
                 self.variadic_stub(id, import)
@@ -157,18 +190,27 @@ impl<M: clif::Module> Unit<M> {
         if let Some(&known) = self.variadic_stubs.get(&id) {
             return Ok(known);
         }
+        let stub = self.output.declare_anonymous_function(&self.output.make_signature());
+        let stub = stub.map_err(|error| unsupported(Span::NONE, error))?;
+        self.variadic_stubs.insert(id, stub);
+        self.pending_stubs.push((stub, target));
+        Ok(stub)
+    }
+
+    /// Stubs lead to foreign code, so an object file keeps them apart from its own.
+    pub(crate) fn define_stubs(&mut self) -> Result<()> {
         let (code, kind, offset, addend): (&[u8], _, _, _) = if self.exports() {
             (&[0xb8, 8, 0, 0, 0, 0xe9, 0, 0, 0, 0], Reloc::X86CallPLTRel4, 6, -4)
         } else {
             // In memory the target may be far away: `jmp [rip]`, then its address.
             (&[0xb8, 8, 0, 0, 0, 0xff, 0x25, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0], Reloc::Abs8, 11, 0)
         };
-        let failed = |error| unsupported(Span::NONE, error);
-        let stub = self.output.declare_anonymous_function(&self.output.make_signature()).map_err(failed)?;
-        let relocation = ModuleReloc { offset, kind, name: target.into(), addend };
-        self.output.define_function_bytes(stub, 16, code, &[relocation]).map_err(failed)?;
-        self.variadic_stubs.insert(id, stub);
-        Ok(stub)
+        for (stub, target) in std::mem::take(&mut self.pending_stubs) {
+            let relocation = ModuleReloc { offset, kind, name: target.into(), addend };
+            let defined = self.output.define_function_bytes(stub, 16, code, &[relocation]);
+            defined.map_err(|error| unsupported(Span::NONE, error))?;
+        }
+        Ok(())
     }
 
     pub(crate) fn global(&mut self, module: &Module, id: GlobalId, span: Span) -> Result<DataId> {
@@ -184,6 +226,9 @@ impl<M: clif::Module> Unit<M> {
         }
         let (name, linkage) = match global.linkage {
             Linkage::Import => (global.name.to_string(), clif::Linkage::Import),
+            Linkage::Export if self.common && global.init.is_empty() && global.relocations.is_empty() => {
+                (global.name.to_string(), clif::Linkage::Preemptible)
+            }
             Linkage::Export if self.exports() => (global.name.to_string(), clif::Linkage::Export),
             _ => (local_name(&global.name), clif::Linkage::Local),
         };

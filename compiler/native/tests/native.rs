@@ -258,8 +258,8 @@ fn a_missing_function_is_an_error_in_memory_and_an_import_in_an_object() {
     let error = Jit::new(&module, c_library).unwrap().compile(&module, &roots, Purpose::Host).unwrap_err();
     assert_eq!(error.code, Some(codes::UNDEFINED_SYMBOL));
 
-    let mut object = Object::new("unit").unwrap();
+    let mut object = Object::new("unit", Default::default()).unwrap();
     object.compile(&module, &roots, Purpose::Host).unwrap();
-    let text = String::from_utf8_lossy(&object.finish().unwrap()).into_owned();
+    let text = String::from_utf8_lossy(&object.finish(&module, Vec::new(), &[]).unwrap()).into_owned();
     assert!(text.contains("caller\0") && text.contains("nowhere_defined\0"));
 }

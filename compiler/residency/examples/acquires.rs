@@ -34,7 +34,7 @@ done:
 
 fn main() {
     let mut module = kc_ir::parse(SOURCE, 1).expect("the example is valid");
-    kc_residency::insert_acquires(&mut module);
+    kc_residency::insert_acquires(&mut module, kc_residency::Scope::WholeProgram);
     let host = module.function_named("clear_then_mark").expect("the example defines it");
     module.edit(host, |func, module| kc_opt::clean_up(func, module, kc_opt::Options::default()));
     print!("{}", module.functions[host].display(&module));

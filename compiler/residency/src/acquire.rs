@@ -81,7 +81,7 @@ struct Request {
 #[derive(Default)]
 struct Plan {
     requests: FxHashMap<Inst, Vec<Request>>,
-    /// `wait` or `synchronize`.
+    /// `wait`, `synchronize` or `leave`.
     pauses: FxHashMap<Inst, Opcode>,
 }
 
@@ -121,6 +121,7 @@ fn plan(func: &Function, flow: &Flow, context: &Context<'_>) -> Plan {
             match need {
                 Need::Wait => _ = plan.pauses.entry(place(quiet().last())).or_insert(Opcode::Wait),
                 Need::Everything => _ = plan.pauses.insert(place(quiet().last()), Opcode::Synchronize),
+                Need::Leave => _ = plan.pauses.insert(inst, Opcode::Leave),
                 Need::Memory { address, length, writes } => {
                     let root = match roots.of(func, address) {
                         Root::One(root) if is_always_home(func, context, root) => continue,
@@ -217,11 +218,22 @@ fn rewrite(to: &mut Builder<'_>, flow: &Flow, plan: &Plan, insts: &[Inst]) {
             plan.requests.get(&inst).into_iter().flatten().for_each(|request| acquire(to, flow, request));
         }
         if let Some(pause) = pause {
-            to.effect(pause, 0, &[]);
+            let destination = (pause == Opcode::Leave).then(|| destination(to.func, inst));
+            to.effect(pause, 0, destination.as_slice());
         }
         if inst != terminator {
             to.push(inst);
         }
+    }
+}
+
+/// The operand of the `leave` that comes before a call or a return.
+fn destination(func: &mut Function, inst: Inst) -> Value {
+    let data = func.insts[inst];
+    match data.op {
+        Opcode::Call => func.intern(Type::PTR, ValueDef::Function(data.entity())),
+        Opcode::CallIndirect => func.args(inst)[0],
+        _ => func.constant(Type::PTR, 0),
     }
 }
 

@@ -1,8 +1,10 @@
 //! What a call can do to data on a device: which functions launch, and what foreign ones touch.
 
-use kc_ir::{EntitySet, FuncId, Function, Inst, Module, NestId, Opcode, SecondaryMap, Symbol, ValueDef};
+use kc_ir::{
+    EntitySet, FuncId, Function, Inst, Linkage, Module, NestId, Opcode, SecondaryMap, Symbol, ValueDef,
+};
 
-use crate::host_functions;
+use crate::{Scope, host_functions};
 
 /// What is known of a function that is defined elsewhere.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -47,24 +49,29 @@ impl Foreign {
 
 /// Which functions may leave data on a device.
 pub(crate) struct Calls {
+    pub scope: Scope,
     launching: EntitySet<FuncId>,
-    /// Those whose address is taken.
+    /// Those whose address is taken, or that another file can call.
     callbacks: EntitySet<FuncId>,
 }
 
 impl Calls {
-    pub fn new(module: &Module) -> Calls {
-        let mut calls = Calls { launching: EntitySet::new(), callbacks: EntitySet::new() };
-        if module.nests.is_empty() {
+    pub fn new(module: &Module, scope: Scope) -> Calls {
+        let mut calls = Calls { scope, launching: EntitySet::new(), callbacks: EntitySet::new() };
+        if module.nests.is_empty() && scope == Scope::WholeProgram {
             return calls;
         }
         let mut callers = SecondaryMap::<FuncId, Vec<FuncId>>::new();
         let mut pending = Vec::new();
         for (id, func) in host_functions(module) {
+            if scope == Scope::OneFile && func.linkage == Linkage::Export {
+                calls.callbacks.insert(id);
+            }
             for (_, inst) in func.all_insts() {
                 if func.insts[inst].op == Opcode::Call {
                     callers[func.insts[inst].entity::<FuncId>()].push(id);
-                } else if calls.launches(module, func, inst) {
+                }
+                if calls.launches(module, func, inst) {
                     pending.push(id);
                 }
                 for used in func.uses(inst) {
@@ -88,22 +95,28 @@ impl Calls {
     }
 
     pub fn any_launches(&self) -> bool {
-        !self.launching.is_empty()
+        self.scope == Scope::OneFile || !self.launching.is_empty()
     }
 
-    /// Whether an instruction may put data on a device. A foreign or indirect call cannot: whatever of ours
-    /// it reaches [brings its data home](Self::must_return_home).
+    /// Whether an instruction may put data on a device. In a whole program a foreign or indirect call cannot:
+    /// whatever of ours it reaches [brings its data home](Self::must_return_home).
     pub fn launches(&self, module: &Module, func: &Function, inst: Inst) -> bool {
         let data = &func.insts[inst];
         match data.op {
             Opcode::Launch => module.nests[data.entity::<NestId>()].cpu_only.is_none(),
-            Opcode::Call => self.launching.contains(data.entity()),
+            Opcode::Call => {
+                let callee = &module.functions[data.entity::<FuncId>()];
+                let may_be_ours =
+                    callee.linkage == Linkage::Import && Foreign::of(&callee.name) == Foreign::Unknown;
+                self.launching.contains(data.entity()) || (self.scope == Scope::OneFile && may_be_ours)
+            }
+            Opcode::CallIndirect => self.scope == Scope::OneFile,
             _ => false,
         }
     }
 
     /// Whether a function may launch, and return to a caller that does not expect it to.
     pub fn must_return_home(&self, id: FuncId) -> bool {
-        self.launching.contains(id) && self.callbacks.contains(id)
+        (self.scope == Scope::OneFile || self.launching.contains(id)) && self.callbacks.contains(id)
     }
 }

@@ -15,6 +15,15 @@ use kc_ir::{FuncId, Function, FunctionKind, Module};
 use calls::Calls;
 use exposure::Exposure;
 
+/// How much of a program a module is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scope {
+    /// All of it that kc compiles. An exported function may return with data still on the device.
+    WholeProgram,
+    /// One object file. Any other may launch, and may or may not be kc's: a `leave` finds out at run time.
+    OneFile,
+}
+
 /// Prepares each host function for the runtime. Run it once, after checks are inserted, and clean up after it.
 ///
 /// - If a nest could run on a GPU, each access is covered by an `acquire` since the last launch. Each call
@@ -22,10 +31,8 @@ use exposure::Exposure;
 ///   their arguments and a `wait`. Data may be on the device when any function is entered.
 /// - A slot whose address may reach the runtime is tracked for as long as its function runs.
 /// - A slot too large for a thread's stack moves to the runtime's.
-///
-/// An exported function may return with data still on the device: a foreign caller must synchronise.
-pub fn insert_acquires(module: &mut Module) {
-    let calls = Calls::new(module);
+pub fn insert_acquires(module: &mut Module, scope: Scope) {
+    let calls = Calls::new(module, scope);
     let has_slots = host_functions(module).any(|(_, func)| func.slots.values().any(|slot| slot.size > 0));
     if !calls.any_launches() && !has_slots {
         return;

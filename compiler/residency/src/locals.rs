@@ -42,8 +42,15 @@ pub(crate) fn place(func: &mut Function, is_exposed: impl Fn(Value) -> bool) {
     for block in to.func.layout.clone() {
         if to.func.terminator(block).is_some_and(|last| to.func.insts[last].op == Opcode::Return) {
             to.block = block;
-            tracked.iter().for_each(|&(address, _)| _ = to.effect(Opcode::Untrack, 0, &[address]));
+            // The arrays end first, so that they are not brought home for the caller.
+            let insts = &to.func.blocks[block].insts;
+            let is_pause =
+                |&at: &usize| matches!(to.func.insts[insts[at]].op, Opcode::Leave | Opcode::Synchronize);
+            let pause =
+                insts.len().checked_sub(2).filter(is_pause).map(|at| to.func.blocks[block].insts.remove(at));
             mark.map(|mark| to.effect(Opcode::StackRelease, 0, &[mark]));
+            tracked.iter().rev().for_each(|&(address, _)| _ = to.effect(Opcode::Untrack, 0, &[address]));
+            pause.map(|pause| to.push(pause));
         }
     }
     if mark.is_some() {

@@ -3,6 +3,7 @@
 use kc_ir::{FuncId, Function, Inst, Module, Opcode, Type, Value};
 use smallvec::{SmallVec, smallvec};
 
+use crate::Scope;
 use crate::calls::{Calls, Foreign};
 use crate::exposure::Exposure;
 
@@ -28,6 +29,8 @@ pub(crate) enum Need {
     Wait,
     /// And all memory must be on the host.
     Everything,
+    /// The same, unless the code that this call or return leads to turns out to be kc's.
+    Leave,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -42,6 +45,7 @@ impl Context<'_> {
     pub fn needs(&self, func: &Function, inst: Inst) -> SmallVec<[Need; 2]> {
         let (data, args) = (&func.insts[inst], func.args(inst));
         let memory = |index: usize, length, writes| Need::Memory { address: args[index], length, writes };
+        let everything = if self.calls.scope == Scope::OneFile { Need::Leave } else { Need::Everything };
         match data.op {
             Opcode::Load => smallvec![memory(0, Length::Fixed(data.ty.bytes()), false)],
             Opcode::Store | Opcode::Atomic | Opcode::CompareExchange => {
@@ -55,11 +59,11 @@ impl Context<'_> {
             }
             Opcode::Fill => smallvec![memory(0, Length::Variable(args[2]), true)],
             Opcode::VaStart => smallvec![memory(0, Length::Fixed(VA_LIST_BYTES), true)],
-            Opcode::CallIndirect => smallvec![Need::Everything],
-            Opcode::Return if self.calls.must_return_home(self.id) => smallvec![Need::Everything],
+            Opcode::CallIndirect => smallvec![everything],
+            Opcode::Return if self.calls.must_return_home(self.id) => smallvec![everything],
             Opcode::Call => match self.foreign(data.entity()) {
                 None | Some(Foreign::Runtime) => SmallVec::new(),
-                Some(Foreign::Unknown) => smallvec![Need::Everything],
+                Some(Foreign::Unknown) => smallvec![everything],
                 Some(Foreign::Library { writes, visible }) => {
                     let pointers = (0..args.len()).filter(|&index| func.ty(args[index]) == Type::PTR);
                     let objects = pointers.map(|index| memory(index, Length::Object, writes));

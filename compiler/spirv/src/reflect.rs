@@ -2,7 +2,6 @@
 
 use kc_interface::{
     GlobalReflection, KernelInterface, KernelReflection, ParameterReflection, Reflection, Role,
-    SiteReflection,
 };
 use kc_ir::{Function, Global, Module, Site};
 
@@ -29,20 +28,6 @@ pub fn reflect_module(module: &Module, kernels: Vec<KernelReflection>) -> Reflec
     };
     let globals = module.globals.values().filter(is_used).map(describe).collect();
     let reports = roles().any(|role| matches!(role, Role::Fault | Role::Print));
-    let sites = module.sites.values().filter(|_| reports).map(describe_site).collect();
+    let sites = module.sites.values().filter(|_| reports).map(Site::reflection).collect();
     Reflection { globals, sites, ..Reflection::new(kernels) }
-}
-
-fn describe_site(site: &Site) -> SiteReflection {
-    match site {
-        Site::Bounds { array, element_bytes, writes, .. } => SiteReflection::Bounds {
-            array: array.as_deref().map(str::to_owned),
-            element_bytes: *element_bytes,
-            writes: *writes,
-        },
-        Site::DivisionByZero(_) => SiteReflection::DivisionByZero,
-        Site::Assertion(_, condition) => SiteReflection::Assertion(condition.to_string()),
-        Site::HalfOverflow(_) => SiteReflection::HalfOverflow,
-        Site::Print(format) => SiteReflection::Print(format.to_string()),
-    }
 }

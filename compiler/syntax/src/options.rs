@@ -21,6 +21,8 @@ pub struct Options {
     pub defines: Vec<String>,
     /// As after `-U`; these follow the definitions.
     pub undefines: Vec<String>,
+    /// As after `-include`; these follow both.
+    pub includes: Vec<PathBuf>,
     /// As after `-I`.
     pub include_dirs: Vec<PathBuf>,
     /// Where the machine's headers are. They are searched after the built-in ones.

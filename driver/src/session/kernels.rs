@@ -17,7 +17,7 @@ use kc_spirv::Bindings;
 use crate::specialize::{GpuKernel, Kernel, Request, Specializer};
 
 /// The compiler's side of a run.
-pub(super) struct Kernels {
+pub(crate) struct Kernels {
     pub(super) stages: RefCell<Specializer>,
     pub(super) jit: RefCell<Jit>,
     /// Spent in kc's own stages.
@@ -33,7 +33,7 @@ fn timed<T>(total: &Cell<Duration>, work: impl FnOnce() -> T) -> T {
     result
 }
 
-fn request(variant: Variant) -> Request {
+pub(crate) fn request(variant: Variant) -> Request {
     let common = Request {
         scale: variant.scale,
         half_storage: variant.half_storage,
@@ -46,6 +46,11 @@ fn request(variant: Variant) -> Request {
         Form::Checked => common,
         Form::Grid { block, shared_bytes } => Request { block: Some(block), shared_bytes, ..common },
     }
+}
+
+/// Whether a kernel was refused for want of something that another device might have.
+pub(crate) fn is_lack(diagnostic: &Diagnostic) -> bool {
+    [kc_spirv::codes::MISSING_FEATURE, kc_spirv::codes::TOO_MUCH_MEMORY].map(Some).contains(&diagnostic.code)
 }
 
 impl Kernels {
@@ -69,14 +74,16 @@ impl Kernels {
     }
 
     fn refusal(&self, diagnostic: Diagnostic) -> Refusal {
-        let is_lack = [kc_spirv::codes::MISSING_FEATURE, kc_spirv::codes::TOO_MUCH_MEMORY]
-            .map(Some)
-            .contains(&diagnostic.code);
+        let is_lack = is_lack(&diagnostic);
         let error = Box::new(Refused(diagnostic));
         if is_lack { Refusal::DeviceLacks(error) } else { Refusal::Unsupported(error) }
     }
 
-    fn gpu_code(stages: &mut Specializer, variant: Variant, target: &Target) -> Result<GpuCode, Diagnostic> {
+    pub(crate) fn gpu_code(
+        stages: &mut Specializer,
+        variant: Variant,
+        target: &Target,
+    ) -> Result<GpuCode, Diagnostic> {
         let kernel = Kernel::from_number(variant.kernel, &stages.module);
         let GpuKernel { functions, group_size, plan, half_arrays } =
             stages.for_gpu(kernel, request(variant), target)?;

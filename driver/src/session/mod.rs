@@ -2,9 +2,8 @@
 
 mod argument;
 mod interpreted;
-mod kernels;
+pub(crate) mod kernels;
 mod native;
-mod report;
 
 use std::collections::BTreeMap;
 use std::str::FromStr;
@@ -14,10 +13,10 @@ use kc_diagnostics::{Code, Diagnostic, Span};
 use kc_ir::{FuncId, GlobalId};
 use kc_lower::{Entry, Parameter, ParameterKind};
 use kc_runtime::Progress;
+pub use kc_runtime::{DeviceReport, NestReport, Report};
 
 pub use self::argument::{Argument, Buffer};
 use self::argument::{Memory, Operand};
-pub use self::report::{DeviceReport, NestReport, Report};
 use crate::{Array, Element, Error, Program, Scalar, c_name, codes};
 
 /// Where a program's kernels run.

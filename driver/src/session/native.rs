@@ -5,17 +5,16 @@ use std::sync::{Arc, LazyLock};
 
 use kc_diagnostics::{Diagnostic, Span};
 use kc_interface::host::Fault;
-use kc_ir::{Builder, FuncId, Function, GlobalId, Module, Opcode, SecondaryMap, SiteId, Symbol, Type};
+use kc_ir::{FuncId, GlobalId, SecondaryMap, SiteId, Symbol};
 use kc_native::{Jit, Purpose};
 use kc_runtime::vulkan::{self, DeviceOptions};
-use kc_runtime::{
-    DeviceChoice, GridLaunch, KernelStatistics, Processor, Progress, Refusal, Run, RunError, RunOptions,
-};
+use kc_runtime::{DeviceChoice, GridLaunch, Progress, Refusal, Run, RunError, RunOptions};
 
 use super::argument::{Memory, Operand};
 use super::kernels::{Kernels, Refused};
-use super::{Device, DeviceReport, Ending, Engine, Grid, NestReport, Report};
+use super::{Device, Ending, Engine, Grid, Report};
 use crate::specialize::{Kernel, Specializer};
+use crate::trampoline::build_trampoline;
 use crate::{Error, Program, codes};
 
 /// Reads an entry's arguments from an array of words, and leaves its result in the first.
@@ -46,29 +45,6 @@ fn resolve(name: &str) -> Option<*const u8> {
         unsafe { library.get::<*const u8>(name.as_bytes()) }.ok().map(|symbol| *symbol)
     };
     own.or_else(|| C_LIBRARY.iter().flatten().find_map(find))
-}
-
-fn build_trampoline(module: &mut Module, entry: FuncId) -> FuncId {
-    let callee = &module.functions[entry];
-    let mut func = Function::new(format!("{}.call", callee.name), vec![Type::PTR], vec![]);
-    let mut to = Builder::define(&mut func);
-    let words = to.func.param_values()[0];
-    let load = |(index, &ty): (usize, &Type)| {
-        let address = to.offset(words, 8 * index as i64);
-        to.load(ty, address)
-    };
-    let arguments: Vec<_> = callee.params.iter().enumerate().map(load).collect();
-    let call = to.inst(
-        Opcode::Call,
-        callee.returns.first().copied().unwrap_or(Type::VOID),
-        entry.as_u32(),
-        &arguments,
-    );
-    if let Some(result) = to.func.result(call) {
-        to.store(words, result);
-    }
-    to.ret(&[]);
-    module.functions.push(func)
 }
 
 impl Native {
@@ -143,23 +119,6 @@ impl Native {
         // SAFETY: it was built with this signature.
         Ok(*self.trampolines[entry]
             .insert(unsafe { std::mem::transmute::<*const u8, Trampoline>(self.kernels.address(id)) }))
-    }
-
-    fn describe(&self, statistics: KernelStatistics) -> NestReport {
-        let module = self.program.ir();
-        let kernel = Kernel::from_number(statistics.kernel, module);
-        let body = &module.functions[kernel.body(module)];
-        let source = kernel.nest(module).and_then(|nest| nest.source).map(|id| &module.source_loops[id]);
-        let (function, span) =
-            source.map_or((&body.name, body.span), |source| (&source.function, source.span));
-        NestReport {
-            function: function.to_string(),
-            line: self.program.line(span),
-            device: if statistics.processor == Processor::Gpu { "vulkan" } else { "cpu" },
-            reason: statistics.reason.to_string(),
-            launches: statistics.launches,
-            ms: statistics.time.as_secs_f64() * 1e3,
-        }
     }
 }
 
@@ -244,16 +203,11 @@ impl Engine for Native {
     }
 
     fn take_report(&mut self) -> Report {
-        let statistics = self.run.take_statistics();
-        let gpu = self.run.device().map(|info| DeviceReport { kind: "vulkan", name: info.name.clone() });
+        let locate = |number| Kernel::from_number(number, self.program.ir()).locate(&self.program);
         Report {
-            device: gpu.unwrap_or_else(DeviceReport::cpu),
-            launches: statistics.launches,
-            bytes_uploaded: statistics.bytes_uploaded,
-            bytes_downloaded: statistics.bytes_downloaded,
             compile_ms: self.kernels.compile_time.get().as_secs_f64() * 1e3,
             run_ms: -self.kernels.interruptions.take().as_secs_f64() * 1e3,
-            nests: statistics.kernels.into_iter().map(|kernel| self.describe(kernel)).collect(),
+            ..self.run.take_report(locate)
         }
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! Each finds its thread's current run. One that fails stores the failure and jumps straight back to
 //! [`enter`], across the frames of host code. Those have no destructors, and ours have returned by then.
+//! A thread that has no current run uses the [process's](process).
 
 use std::any::Any;
 use std::cell::Cell;
@@ -13,7 +14,8 @@ use kc_interface::host::{Fault, UNBOUNDED};
 use sjlj2::{JumpPoint, catch_long_jump};
 
 use super::job::{Job, extent};
-use super::{Run, RunError, cpu};
+use super::process::{self, Patience};
+use super::{Run, RunError, cpu, heap, stack};
 use crate::vulkan::PrintCall;
 
 /// Why host code was left early.
@@ -52,15 +54,41 @@ pub(super) unsafe fn enter<T>(run: &mut Run, host_code: impl FnOnce() -> T) -> R
     }
 }
 
+/// Whether this thread is within [`Run::call`].
+pub(super) fn has_current() -> bool {
+    CURRENT.get().is_some()
+}
+
 /// Does `action` for the current run, and leaves host code if that fails.
 fn serve<T: Copy>(action: impl FnOnce(&mut Run) -> Result<T, RunError>) -> T {
-    let Some(call) = CURRENT.get() else {
-        eprintln!("error: code compiled by kc ran on a thread that kc did not start it on");
-        std::process::exit(1);
-    };
+    try_serve(Patience::Full, action).unwrap_or_else(|| {
+        match process::host() {
+            Some(_) => eprintln!("error: a signal's handler needed kc's runtime while that was busy"),
+            None => eprintln!("error: code compiled by kc ran on a thread that kc did not start it on"),
+        }
+        std::process::exit(1)
+    })
+}
+
+/// For what can be left undone in a signal's handler.
+fn notify(action: impl FnOnce(&mut Run) -> Result<(), RunError>) {
+    if try_serve(Patience::Full, action).is_none() && process::host().is_none() {
+        serve(|_| Ok(()));
+    }
+}
+
+/// No thread waits for another's nest just to learn a size.
+fn extent_of(pointer: *mut c_void) -> [i64; 2] {
+    let object =
+        try_serve(Patience::IfIdle, |run| Ok(extent(pointer as usize, run.objects.reach(pointer as usize))));
+    object.unwrap_or([-UNBOUNDED, UNBOUNDED])
+}
+
+fn try_serve<T: Copy>(patience: Patience, action: impl FnOnce(&mut Run) -> Result<T, RunError>) -> Option<T> {
+    let Some(call) = CURRENT.get() else { return process::with_run(patience, action) };
     // SAFETY: `enter` holds the run's only other reference, and does not use it until host code is done.
     let ending = match catch_unwind(AssertUnwindSafe(|| action(unsafe { &mut *call.run }))) {
-        Ok(Ok(value)) => return value,
+        Ok(Ok(value)) => return Some(value),
         Ok(Err(error)) => Ending::Failed(error),
         Err(panic) => Ending::Panicked(panic),
     };
@@ -72,11 +100,23 @@ fn serve<T: Copy>(action: impl FnOnce(&mut Run) -> Result<T, RunError>) -> T {
     }
 }
 
+/// Removes the mark of a block that the current run has forgotten. If that is not the process's, the process's
+/// forgets it too.
+///
+/// # Safety
+///
+/// The pointer must be null, or a live allocation.
+unsafe fn unmark(pointer: *mut c_void) {
+    // SAFETY: the caller's promise.
+    unsafe { if has_current() { process::before_free(pointer) } else { _ = heap::take_mark(pointer) } }
+}
+
 /// Tracks what an allocator returned, unless that is null.
 fn allocated(pointer: *mut c_void, size: usize) -> *mut c_void {
     if !pointer.is_null() {
-        serve(|run| {
-            run.objects.insert(pointer as usize..pointer as usize + size, false);
+        notify(|run| {
+            // SAFETY: each caller has just asked for the padded size.
+            unsafe { run.track_allocation(pointer, size) };
             Ok(())
         });
     }
@@ -108,30 +148,33 @@ host_functions! {
     }
 
     fn kc_acquire(pointer: *mut c_void, begin: i64, end: i64, writes: u32) {
-        serve(|run| run.acquire(pointer as usize, [begin, end], writes != 0))
+        notify(|run| run.acquire(pointer as usize, [begin, end], writes != 0))
     }
 
     fn kc_extent_begin(pointer: *mut c_void) -> i64 {
-        serve(|run| Ok(extent(pointer as usize, run.objects.reach(pointer as usize))[0]))
+        extent_of(pointer)[0]
     }
 
     fn kc_extent_end(pointer: *mut c_void) -> i64 {
-        serve(|run| Ok(extent(pointer as usize, run.objects.reach(pointer as usize))[1]))
+        extent_of(pointer)[1]
     }
 
     fn kc_track(pointer: *mut c_void, size: i64) {
-        serve(|run| {
-            run.objects.insert(pointer as usize..pointer as usize + size as usize, true);
+        notify(|run| {
+            run.track_slot(pointer.cast(), size as usize);
             Ok(())
         })
     }
 
     fn kc_untrack(pointer: *mut c_void) {
-        serve(|run| Ok(run.forget(pointer as usize)));
+        notify(|run| {
+            run.untrack_slot(pointer.cast());
+            Ok(())
+        })
     }
 
     fn kc_stack_mark() -> *mut c_void {
-        serve(|run| Ok(run.stack.len() as *mut c_void))
+        stack::depth() as *mut c_void
     }
 
     fn kc_stack_alloc(size: i64) -> *mut c_void {
@@ -139,18 +182,24 @@ host_functions! {
     }
 
     fn kc_stack_release(mark: *mut c_void) {
-        serve(|run| {
+        notify(|run| {
             run.pop_locals(mark as usize);
             Ok(())
         })
     }
 
     fn kc_wait() {
-        serve(Run::wait_for_gpu)
+        notify(Run::wait_for_gpu)
     }
 
     fn kc_synchronize() {
-        serve(Run::acquire_everything)
+        notify(Run::acquire_everything)
+    }
+
+    fn kc_leave(address: *mut c_void) {
+        if !process::host().is_some_and(|host| (host.owns_code)(address as usize)) {
+            notify(Run::hand_over)
+        }
     }
 
     fn kc_fail(site: u32, a: i64, b: i64) {
@@ -169,23 +218,24 @@ host_functions! {
 
     fn kc_malloc(size: usize) -> *mut c_void {
         // SAFETY: any size may be asked for.
-        allocated(unsafe { libc::malloc(size) }, size)
+        allocated(unsafe { libc::malloc(heap::padded(size)) }, size)
     }
 
     fn kc_calloc(count: usize, size: usize) -> *mut c_void {
-        // SAFETY: any sizes may be asked for. If their product overflows, the result is null.
-        allocated(unsafe { libc::calloc(count, size) }, count.wrapping_mul(size))
+        let size = count.saturating_mul(size);
+        // SAFETY: any size may be asked for.
+        allocated(unsafe { libc::calloc(1, heap::padded(size)) }, size)
     }
 
     fn kc_aligned_alloc(alignment: usize, size: usize) -> *mut c_void {
         // SAFETY: any alignment and size may be asked for.
-        allocated(unsafe { libc::aligned_alloc(alignment, size) }, size)
+        allocated(unsafe { libc::memalign(alignment, heap::padded(size)) }, size)
     }
 
     fn kc_posix_memalign(result: *mut *mut c_void, alignment: usize, size: usize) -> c_int {
         // SAFETY: as in C, the caller passes room for a pointer, which is set on success.
         unsafe {
-            let status = libc::posix_memalign(result, alignment, size);
+            let status = libc::posix_memalign(result, alignment, heap::padded(size));
             if status == 0 {
                 allocated(*result, size);
             }
@@ -194,22 +244,33 @@ host_functions! {
     }
 
     fn kc_realloc(pointer: *mut c_void, size: usize) -> *mut c_void {
-        serve(|run| run.acquire(pointer as usize, [-UNBOUNDED, UNBOUNDED], true));
+        // It is forgotten first, since another thread may be given its place at once.
+        notify(|run| {
+            run.acquire(pointer as usize, [-UNBOUNDED, UNBOUNDED], true)?;
+            run.forget(pointer as usize);
+            Ok(())
+        });
+        let asked = if size == 0 && !pointer.is_null() { 0 } else { heap::padded(size) };
         // SAFETY: as in C, the caller passes null or a live allocation.
-        let moved = unsafe { libc::realloc(pointer, size) };
-        if !moved.is_null() || size == 0 {
-            serve(|run| Ok(run.forget(pointer as usize)));
+        unsafe {
+            unmark(pointer);
+            allocated(libc::realloc(pointer, asked), size)
         }
-        allocated(moved, size)
     }
 
     fn kc_free(pointer: *mut c_void) {
-        serve(|run| {
+        if pointer.is_null() {
+            return;
+        }
+        notify(|run| {
             // Of an unknown object we cannot tell which bytes to forget, so none may be left to come home.
             let known = run.forget(pointer as usize);
             if known { Ok(()) } else { run.acquire(pointer as usize, [-UNBOUNDED, UNBOUNDED], true) }
         });
-        // SAFETY: as in C, the caller passes null or a live allocation.
-        unsafe { libc::free(pointer) }
+        // SAFETY: as in C, the caller passes a live allocation.
+        unsafe {
+            unmark(pointer);
+            libc::free(pointer)
+        }
     }
 }

@@ -69,6 +69,7 @@ impl Run {
             job.map_or(Ok(()), |job| unsafe { self.place_and_run(&mut state, &job) })
         });
         self.kernels[index] = Some(state);
+        self.has_launched = self.gpu.is_some();
         self.progress.add_launch();
         result
     }

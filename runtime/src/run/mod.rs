@@ -7,16 +7,20 @@ mod cpu;
 mod error;
 mod format;
 mod gpu;
+mod heap;
 mod job;
 mod launch;
 mod mirrors;
 mod objects;
+pub mod process;
 mod program;
+mod report;
 mod route;
 mod shape;
 mod stack;
 mod statistics;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use kc_interface::host::UNBOUNDED;
@@ -28,6 +32,7 @@ pub use program::{
     BoxError, CpuCode, Dispatch, Form, Given, GlobalUse, GpuCode, KernelInfo, LaunchFacts, Processor,
     Program, Refusal, Variant,
 };
+pub use report::{DeviceReport, NestReport, Report};
 pub use statistics::{KernelStatistics, Progress, Reason, Statistics};
 
 use crate::vulkan::{self, Device, DeviceInfo, DeviceOptions};
@@ -58,6 +63,24 @@ pub struct RunOptions {
     pub vulkan: DeviceOptions,
 }
 
+impl std::str::FromStr for RunOptions {
+    type Err = &'static str;
+
+    /// Reads a device's name: `auto`, `cpu`, `vulkan` or `vulkan:N`.
+    fn from_str(text: &str) -> Result<RunOptions, Self::Err> {
+        let (device, index) = match text {
+            "auto" => (DeviceChoice::Auto, None),
+            "cpu" => (DeviceChoice::Cpu, None),
+            "vulkan" => (DeviceChoice::Vulkan, None),
+            _ => {
+                let index = text.strip_prefix("vulkan:").and_then(|index| index.parse().ok());
+                (DeviceChoice::Vulkan, Some(index.ok_or("expected auto, vulkan, vulkan:N or cpu")?))
+            }
+        };
+        Ok(RunOptions { device, vulkan: DeviceOptions { index, ..DeviceOptions::default() } })
+    }
+}
+
 /// The state that a program's calls share: its objects, its compiled kernels and its device.
 ///
 /// Data stays where it was last used, from one [call](Run::call) to the next. Between calls,
@@ -65,7 +88,10 @@ pub struct RunOptions {
 pub struct Run {
     options: RunOptions,
     objects: Objects,
-    stack: Vec<stack::Local>,
+    /// The starts of the allocations that foreign code could free without our knowing.
+    heap: BTreeSet<usize>,
+    /// Whether the GPU may have been used since everything was last brought home.
+    has_launched: bool,
     /// Indexed by kernel number.
     kernels: Vec<Option<Box<KernelState>>>,
     gpu: Option<Gpu>,
@@ -91,7 +117,8 @@ impl Run {
         Ok(Run {
             options,
             objects: Objects::default(),
-            stack: Vec::new(),
+            heap: BTreeSet::new(),
+            has_launched: false,
             kernels: Vec::new(),
             gpu: device.map(Gpu::new),
             no_gpu: None,
@@ -120,7 +147,7 @@ impl Run {
     /// The memory must stay valid until it is untracked or the run is dropped. If a kernel may write it, the
     /// run may write it during any of its methods.
     pub unsafe fn track(&mut self, start: *mut u8, size: usize) {
-        self.objects.insert(start as usize..start as usize + size, false);
+        self.objects.insert(start as usize..start as usize + size);
     }
 
     /// Forgets the object that starts here, and whatever the device holds of it.
@@ -135,12 +162,10 @@ impl Run {
     /// The program's code must be sound for these arguments. A failure jumps out of `host_code` without
     /// unwinding, so none of its frames may hold anything that needs dropping, and it must not panic.
     pub unsafe fn call<T>(&mut self, host_code: impl FnOnce() -> T) -> Result<T, RunError> {
+        let depth = stack::depth();
         // SAFETY: the caller's promise.
         let result = unsafe { calls::enter(self, host_code) }.map_err(|ending| {
-            self.pop_locals(0);
-            for start in self.objects.locals() {
-                self.forget(start);
-            }
+            self.pop_locals(depth);
             match ending {
                 Ending::Failed(error) => error,
                 Ending::Panicked(panic) => std::panic::resume_unwind(panic),
@@ -265,11 +290,13 @@ impl Run {
             mirrors.acquire(device, &ALL, true)?;
             mirrors.discard_inferred();
         }
+        self.has_launched = false;
         self.wait_for_gpu()
     }
 
     /// Forgets the object that starts here, and says whether there was one.
     fn forget(&mut self, start: usize) -> bool {
+        self.heap.remove(&start);
         let object = self.objects.remove(start);
         if let (Some(object), Some(gpu)) = (&object, &mut self.gpu) {
             gpu.mirrors.discard(object);

@@ -8,30 +8,24 @@ const RECENT: usize = 8;
 
 #[derive(Default)]
 pub(super) struct Objects {
-    /// By start address. No two overlap.
-    all: BTreeMap<usize, Object>,
+    /// Each one's end, by its start. No two overlap.
+    all: BTreeMap<usize, usize>,
     /// Addresses that certainly belong to one object, which is exactly this range.
     recent: [Range<usize>; RECENT],
     next_recent: usize,
 }
 
-struct Object {
-    end: usize,
-    /// Whether it lives in a frame of host code, and so ends with the call.
-    local: bool,
-}
-
 impl Objects {
     /// Adds an object. Any that it overlaps must have ended without our knowing, and are forgotten.
-    pub fn insert(&mut self, range: Range<usize>, local: bool) {
+    pub fn insert(&mut self, range: Range<usize>) {
         while let Some((&start, _)) =
-            self.all.range(..range.end).next_back().filter(|(_, it)| it.end > range.start)
+            self.all.range(..range.end).next_back().filter(|&(_, &end)| end > range.start)
         {
             self.all.remove(&start);
         }
         // An empty object must not displace a neighbour that starts where it does.
         if !range.is_empty() || !self.all.contains_key(&range.start) {
-            self.all.insert(range.start, Object { end: range.end, local });
+            self.all.insert(range.start, range.end);
         }
         self.recent = Default::default();
     }
@@ -39,12 +33,7 @@ impl Objects {
     /// Removes the object that starts here, and returns its range.
     pub fn remove(&mut self, start: usize) -> Option<Range<usize>> {
         self.recent = Default::default();
-        self.all.remove(&start).map(|object| start..object.end)
-    }
-
-    /// The starts of the objects that live in frames of host code.
-    pub fn locals(&self) -> Vec<usize> {
-        self.all.iter().filter(|(_, object)| object.local).map(|(&start, _)| start).collect()
+        self.all.remove(&start).map(|end| start..end)
     }
 
     /// The object that an address lies in, or is one past the end of. Null has an empty one.
@@ -52,14 +41,14 @@ impl Objects {
         if address == 0 {
             return Some(0..0);
         }
-        let (&start, object) = self.all.range(..=address).next_back()?;
-        (address <= object.end).then_some(start..object.end)
+        let (&start, &end) = self.all.range(..=address).next_back()?;
+        (address <= end).then_some(start..end)
     }
 
     /// The object that an address is one past the end of, even if another starts there.
     pub fn ending_at(&self, address: usize) -> Option<Range<usize>> {
-        let (&start, object) = self.all.range(..address).next_back()?;
-        (object.end == address).then_some(start..address)
+        let (&start, &end) = self.all.range(..address).next_back()?;
+        (end == address).then_some(start..address)
     }
 
     /// All that a pointer may reach. Where two objects touch it could belong to either, and may reach both.
@@ -98,8 +87,8 @@ mod tests {
     #[test]
     fn a_pointer_past_the_end_belongs_to_its_object() {
         let mut objects = Objects::default();
-        objects.insert(100..140, false);
-        objects.insert(141..150, false);
+        objects.insert(100..140);
+        objects.insert(141..150);
         assert_eq!(objects.reach(140), Some(100..140));
         assert_eq!(objects.reach(141), Some(141..150));
         assert_eq!(objects.reach(99), None);
@@ -109,9 +98,9 @@ mod tests {
     #[test]
     fn a_pointer_between_touching_objects_reaches_both() {
         let mut objects = Objects::default();
-        objects.insert(140..150, false);
+        objects.insert(140..150);
         assert_eq!(objects.reach(140), Some(140..150));
-        objects.insert(100..140, false);
+        objects.insert(100..140);
         assert_eq!(objects.reach(141), Some(140..150));
         assert_eq!(objects.reach(140), Some(100..150));
     }
@@ -119,10 +108,10 @@ mod tests {
     #[test]
     fn a_new_object_replaces_those_it_overlaps() {
         let mut objects = Objects::default();
-        objects.insert(100..110, false);
-        objects.insert(120..130, false);
+        objects.insert(100..110);
+        objects.insert(120..130);
         assert_eq!(objects.reach(101), Some(100..110));
-        objects.insert(105..125, false);
+        objects.insert(105..125);
         assert_eq!(objects.reach(101), None);
         assert_eq!(objects.reach(122), Some(105..125));
     }

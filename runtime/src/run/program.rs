@@ -2,6 +2,7 @@
 
 use kc_interface::host::{CpuCombine, CpuNest, Parameter};
 use kc_interface::{Assumptions, GridPlan, KernelInterface, NestPlan, Scale, Target};
+use serde::{Deserialize, Serialize};
 
 use crate::vulkan::PrintCall;
 
@@ -79,7 +80,7 @@ pub struct GlobalUse {
 }
 
 /// One way of compiling one kernel.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Variant {
     /// The kernel's number.
     pub kernel: u32,
@@ -113,7 +114,7 @@ impl Variant {
 }
 
 /// What a variant may assume.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Form {
     /// A nest whose footprints all lie within their objects, so that accesses inside them need no check.
     Trusting,
@@ -138,7 +139,7 @@ pub enum Processor {
 }
 
 /// A variant, compiled for a Vulkan device.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct GpuCode {
     /// The module.
     pub spirv: Vec<u32>,
@@ -152,7 +153,7 @@ pub struct GpuCode {
 }
 
 /// How to choose a variant's workgroups.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Dispatch {
     /// From a nest's trip counts.
     Nest {

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use kc_interface::{Features, KernelInterface, Role};
 
-use super::abilities::adapters;
+use super::abilities::{Adapter, adapters};
 use super::buffer::Purpose;
 use super::context::Context;
 use super::instance::Instance;
@@ -19,6 +19,9 @@ use super::{Buffer, DeviceInfo, DeviceKind, Error, Kernel};
 pub struct DeviceOptions {
     /// An index into [`devices`](super::devices). The default is the best one.
     pub index: Option<usize>,
+    /// This process's number among those of its job on this machine. Without an index, they take the devices
+    /// of the best kind in turn.
+    pub local_rank: usize,
     /// Refuse a driver that runs on the CPU.
     pub hardware_only: bool,
     /// Accept a [compile-only](DeviceKind::CompileOnly) device, on which [`Kernel::prepare`] works.
@@ -108,7 +111,9 @@ impl Device {
     pub fn open(options: &DeviceOptions) -> Result<Device, Error> {
         let instance = Instance::new()?;
         let adapters = adapters(&instance)?;
-        let (index, count) = (options.index.unwrap_or(0), adapters.len());
+        let grade = |adapter: &Adapter| (adapter.info.kind, adapter.info.unusable);
+        let best = adapters.iter().take_while(|it| grade(it) == grade(&adapters[0])).count();
+        let (index, count) = (options.index.unwrap_or(options.local_rank % best), adapters.len());
         let mut adapter = adapters.into_iter().nth(index).ok_or(Error::NoSuchDevice { index, count })?;
         options.restrictions.apply(&mut adapter.info);
         let info = &adapter.info;

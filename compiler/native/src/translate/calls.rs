@@ -7,16 +7,8 @@ use super::lanes::{part_types, scalar_type};
 use super::{Parts, Translator};
 use crate::unit::Result;
 
-/// The C functions that the runtime replaces, since it must know every object and outlive the program.
-const REPLACED: [&str; 7] =
-    ["aligned_alloc", "calloc", "exit", "free", "malloc", "posix_memalign", "realloc"];
-
 impl<M: cranelift_module::Module> Translator<'_, M> {
     fn function(&mut self, id: FuncId) -> Result<cranelift_module::FuncId> {
-        let func = &self.module.functions[id];
-        if !func.is_defined() && REPLACED.contains(&&*func.name) {
-            return self.unit.import(&format!("kc_{}", func.name), self.span);
-        }
         self.unit.function(self.module, id, self.span)
     }
 
@@ -94,8 +86,7 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
             let word = self.resize(types::I64, bits, false);
             self.to.ins().store(MemFlagsData::trusted(), word, words, 8 * index as i32);
         }
-        let args =
-            [self.int(types::I32, data.imm.into()), words, self.int(types::I32, operands.len() as u64)];
+        let args = [self.number(inst), words, self.int(types::I32, operands.len() as u64)];
         self.call_named(&format!("kc_{}", data.op.name()), &args, None)
     }
 }

@@ -6,9 +6,10 @@ mod lanes;
 mod memory;
 mod packed;
 mod picking;
+mod requests;
 mod variadic;
 
-use cranelift_codegen::ir::{self as clif, BlockArg, InstBuilder, TrapCode, types};
+use cranelift_codegen::ir::{self as clif, BlockArg, InstBuilder, TrapCode};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Switch};
 use kc_diagnostics::Span;
 use kc_ir::{Block, Cfg, Dominators, Edge, Function, Inst, Loops, Module, Opcode, Rule};
@@ -148,10 +149,9 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
             Check => self.check(inst),
             VaStart => self.start_list(args[0]).map(|()| Parts::new()),
             Launch | Print => self.call_with_words(inst),
-            ExtentBegin | ExtentEnd | StackMark | StackAlloc | StackRelease | Acquire | Synchronize
-            | FavoursGpu | Wait | Track | Untrack => {
-                self.call_import(&format!("kc_{}", data.op.name()), args, data.ty)
-            }
+            Acquire | Synchronize | Leave | Wait => self.request(inst).map(|()| Parts::new()),
+            ExtentBegin | ExtentEnd | StackMark | StackAlloc | StackRelease | FavoursGpu | Track
+            | Untrack => self.call_import(&format!("kc_{}", data.op.name()), args, data.ty),
             Jump | Branch | Switch | Return | Unreachable => self.terminator(inst).map(|()| Parts::new()),
             op => {
                 Err(unsupported(self.span, format_args!("`{}` has no meaning outside a launch", op.name())))
@@ -207,13 +207,13 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
     }
 
     fn check(&mut self, inst: Inst) -> Result<Parts> {
-        let (args, site) = (self.func.args(inst), self.func.insts[inst].imm);
+        let args = self.func.args(inst);
         let (passed, failed) = (self.to.create_block(), self.to.create_block());
         let condition = self.scalar(args[0])?;
         self.to.ins().brif(condition, passed, &[], failed, &[]);
         self.to.set_cold_block(failed);
         self.to.switch_to_block(failed);
-        let operands = [self.int(types::I32, site.into()), self.scalar(args[1])?, self.scalar(args[2])?];
+        let operands = [self.number(inst), self.scalar(args[1])?, self.scalar(args[2])?];
         self.call_named("kc_fail", &operands, None)?;
         self.to.ins().trap(UNREACHABLE);
         self.to.switch_to_block(passed);

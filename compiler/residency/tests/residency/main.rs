@@ -19,7 +19,7 @@ fn rewritten(text: &str) -> Module {
         source += &format!("launch #0(1, 1, 1, 1, null, {pointer}, 0, 4, 0, 4){rest}");
     }
     let mut module = kc_ir::parse(&source, 1).unwrap_or_else(|errors| panic!("{errors:?}\n{source}"));
-    kc_residency::insert_acquires(&mut module);
+    kc_residency::insert_acquires(&mut module, kc_residency::Scope::WholeProgram);
     assert_eq!(kc_ir::verify(&module), [], "{module}");
     module
 }

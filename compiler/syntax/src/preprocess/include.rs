@@ -130,8 +130,9 @@ impl Preprocessor<'_> {
             let (name, value) = define.split_once('=').unwrap_or((define, "1"));
             format!("#define {name} {}\n", value.replace('\n', " "))
         });
-        let text: String =
-            defines.chain(self.options.undefines.iter().map(|name| format!("#undef {name}\n"))).collect();
+        let undefines = self.options.undefines.iter().map(|name| format!("#undef {name}\n"));
+        let includes = self.options.includes.iter().map(|path| format!("#include \"{}\"\n", path.display()));
+        let text: String = defines.chain(undefines).chain(includes).collect();
         if !text.is_empty() {
             self.open_text("<command line>", &text, false);
         }

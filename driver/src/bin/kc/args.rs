@@ -1,5 +1,6 @@
 //! The command line.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
@@ -17,7 +18,7 @@ pub struct Cli {
     pub file: Option<PathBuf>,
     #[command(flatten)]
     pub source: Source,
-    /// What to write: ast, ir, cfg, regions, spirv, spirv-asm, reflect or dep-info
+    /// What to write: ast, ir, cfg, regions, spirv, spirv-asm, reflect, obj, staticlib, header or dep-info
     #[arg(long, value_name = "KIND[=PATH],...", value_delimiter = ',', default_value = "spirv", value_parser = emit)]
     pub emit: Vec<(Emit, Option<PathBuf>)>,
     /// Where to write it; - is standard output
@@ -48,6 +49,13 @@ pub enum Command {
     },
     /// Compile and run one function or kernel
     Run(Box<Run>),
+    /// Build objects and programs, in place of cc or nvcc
+    #[command(disable_help_flag = true)]
+    Cc {
+        /// Files, and the options of gcc or nvcc
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        words: Vec<OsString>,
+    },
     /// List what can run kernels here
     Devices {
         /// The form of the list
@@ -138,6 +146,9 @@ pub enum Emit {
     Spirv,
     SpirvAsm,
     Reflect,
+    Obj,
+    Staticlib,
+    Header,
     DepInfo,
 }
 

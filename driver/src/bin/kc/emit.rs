@@ -1,13 +1,15 @@
 //! `kc FILE`: compiles, and writes what `--emit` asks for.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use kc::{Error, Program, Target};
+use kc::object::ObjectOptions;
+use kc::{Error, Language, Program, Target};
 
 use crate::args::{Cli, Emit};
 use crate::files::Outputs;
 use crate::source::Source;
-use crate::{console, wrong_usage};
+use crate::{cc, console, wrong_usage};
 
 fn extension(kind: Emit) -> &'static str {
     match kind {
@@ -18,6 +20,9 @@ fn extension(kind: Emit) -> &'static str {
         Emit::Spirv => "spv",
         Emit::SpirvAsm => "spvasm",
         Emit::Reflect => "json",
+        Emit::Obj => "o",
+        Emit::Staticlib => "a",
+        Emit::Header => "h",
         Emit::DepInfo => "d",
     }
 }
@@ -26,9 +31,19 @@ pub fn emit(file: &Path, cli: &Cli) -> Result<(), Error> {
     if cli.output.is_some() && cli.emit.iter().filter(|(_, path)| path.is_none()).count() != 1 {
         wrong_usage("`-o` names one output; give the others as `--emit KIND=PATH`, or use `--out-dir`");
     }
-    let source = Source::read(file, &cli.source)?;
+    let mut source = Source::read(file, &cli.source)?;
+    let wants = |kinds: &[Emit]| cli.emit.iter().any(|(kind, _)| kinds.contains(kind));
+    source.options.separate = wants(&[Emit::Obj, Emit::Staticlib, Emit::Header]);
+    if source.options.separate && source.options.language.or(Language::of_path(file)) == Some(Language::Cuda)
+    {
+        wrong_usage(
+            "`obj`, `staticlib` and `header` are for C; `kc cc -c` compiles a CUDA file with its host code",
+        );
+    }
+    let stem = Path::new(source.path.file_name().unwrap_or_default());
     let default_path = |kind| {
-        let name = Path::new(source.path.file_name().unwrap_or_default()).with_extension(extension(kind));
+        let mut name = OsString::from(if kind == Emit::Staticlib { "lib" } else { "" });
+        name.push(stem.with_extension(extension(kind)));
         cli.output.clone().unwrap_or_else(|| cli.out_dir.clone().unwrap_or_default().join(name))
     };
     let wanted: Vec<(Emit, PathBuf)> = cli
@@ -38,13 +53,12 @@ pub fn emit(file: &Path, cli: &Cli) -> Result<(), Error> {
         .collect();
 
     let program = source.compile(cli.error_format)?;
-    let needs_kernels = |kind| matches!(kind, Emit::Regions | Emit::Spirv | Emit::SpirvAsm | Emit::Reflect);
-    let spirv = wanted
-        .iter()
-        .any(|&(kind, _)| needs_kernels(kind))
+    let spirv = wants(&[Emit::Regions, Emit::Spirv, Emit::SpirvAsm, Emit::Reflect])
         .then(|| program.spirv(&Target::portable()))
         .transpose()?;
     let kernels = || spirv.as_ref().expect("it was made for these kinds");
+    let options = ObjectOptions { context_forms: true, ..ObjectOptions::default() };
+    let object = if wants(&[Emit::Obj, Emit::Staticlib]) { program.object(options)? } else { Vec::new() };
     let mut outputs = Outputs::protecting(program.files_read());
     for (kind, path) in &wanted {
         let text = match kind {
@@ -52,6 +66,15 @@ pub fn emit(file: &Path, cli: &Cli) -> Result<(), Error> {
                 outputs.add_bytes(path, kernels().bytes())?;
                 continue;
             }
+            Emit::Obj => {
+                outputs.add_bytes(path, &object)?;
+                continue;
+            }
+            Emit::Staticlib => {
+                outputs.add_bytes(path, &cc::archive(&[(stem, &object)])?)?;
+                continue;
+            }
+            Emit::Header => program.header(),
             Emit::Ast => kc::syntax_tree(&source.path, &source.bytes, &source.options)?,
             Emit::Ir => program.ir().to_string(),
             Emit::Cfg => kc_ir::graphviz(program.ir()).to_string(),
@@ -66,10 +89,13 @@ pub fn emit(file: &Path, cli: &Cli) -> Result<(), Error> {
     outputs.commit()
 }
 
+pub fn escape_for_make(path: &Path) -> String {
+    path.to_string_lossy().replace('$', "$$").replace(' ', "\\ ").replace('#', "\\#")
+}
+
 /// A rule for Make: the outputs depend on every file that was read.
 fn make_rule(outputs: &[(Emit, PathBuf)], program: &Program) -> String {
-    let escape =
-        |path: &PathBuf| path.to_string_lossy().replace('$', "$$").replace(' ', "\\ ").replace('#', "\\#");
+    let escape = |path: &PathBuf| escape_for_make(path);
     let targets: Vec<String> =
         outputs.iter().map(|(_, path)| escape(path)).filter(|path| path != "-").collect();
     let sources: Vec<String> = program.files_read().iter().map(escape).collect();

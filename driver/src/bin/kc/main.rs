@@ -1,6 +1,7 @@
 //! The `kc` command.
 
 mod args;
+mod cc;
 mod check;
 mod console;
 mod devices;
@@ -23,7 +24,14 @@ const STACK_BYTES: usize = 1 << 30;
 const BUG: u8 = 101;
 
 fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let words: Vec<_> = std::env::args_os().collect();
+    // The words after `cc` follow gcc's rules, so clap must not see them.
+    let cli = match words.get(1) {
+        Some(command) if command == "cc" => {
+            Cli { command: Some(Command::Cc { words: words[2..].into() }), ..Cli::parse_from(&words[..2]) }
+        }
+        _ => Cli::parse_from(words),
+    };
     let default_hook = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
         let stage = kc::current_stage().map_or(String::new(), |stage| format!(" in the stage `{stage}`"));
@@ -51,6 +59,7 @@ fn main() -> ExitCode {
 fn dispatch(cli: &Cli) -> Result<u8, Error> {
     match (&cli.command, &cli.explain, &cli.file) {
         (Some(Command::Run(run)), ..) => return run::run(run, cli.error_format),
+        (Some(Command::Cc { words }), ..) => return Ok(cc::main(words)),
         (Some(Command::Check { file, source, format }), ..) => {
             check::check(file, source, *format, cli.error_format)
         }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use kc::{Error, Language, Options, Program};
 
 use crate::args::{self, ErrorFormat};
-use crate::{console, files, wrong_usage};
+use crate::{console, wrong_usage};
 
 /// A source file that has been read, and how to compile it.
 pub struct Source {
@@ -40,12 +40,8 @@ impl Source {
                 file.display()
             ));
         }
-        if file != Path::new("-") {
-            return Ok(Source { path: file.into(), bytes: kc::read_source(file)?, options });
-        }
-        let mut bytes = Vec::new();
-        std::io::stdin().read_to_end(&mut bytes).map_err(|cause| files::failure("read", file, cause))?;
-        Ok(Source { path: "stdin".into(), bytes, options })
+        let (path, bytes) = read(file)?;
+        Ok(Source { path, bytes, options })
     }
 
     /// Compiles it, and shows any warnings.
@@ -56,4 +52,14 @@ impl Source {
         }
         Ok(program)
     }
+}
+
+/// A file's name for diagnostics, and its bytes. `-` is standard input.
+pub fn read(file: &Path) -> Result<(PathBuf, Vec<u8>), Error> {
+    if file != Path::new("-") {
+        return Ok((file.into(), kc::read_source(file)?));
+    }
+    let mut bytes = Vec::new();
+    std::io::stdin().read_to_end(&mut bytes).map_err(|cause| kc::file_error("read", file, cause))?;
+    Ok(("stdin".into(), bytes))
 }

@@ -20,6 +20,8 @@ pub fn read_array(path: &Path, wanted: picture::Wanted) -> Result<(Array, bool),
     Ok((array.map_err(|cause| failure("read", path, cause))?, is_picture))
 }
 
+const IS_INPUT: &str = "it is an input, and inputs never change";
+
 /// What went wrong with one file, in a few words.
 type Cause = Box<dyn std::error::Error>;
 
@@ -39,6 +41,12 @@ impl Outputs {
             inputs: inputs.into_iter().filter_map(|path| fs::canonicalize(path).ok()).collect(),
             deferral: None,
         }
+    }
+
+    /// For an output that another program will write.
+    pub fn check(&self, path: &Path) -> Result<(), Error> {
+        let is_input = fs::canonicalize(path).is_ok_and(|target| self.inputs.contains(&target));
+        if is_input { Err(kc::file_error("write", path, IS_INPUT)) } else { Ok(()) }
     }
 
     /// The path `-` is standard output.
@@ -69,7 +77,7 @@ impl Outputs {
             let file = if target.exists() && !target.is_file() {
                 File::create(&target)?
             } else if self.inputs.contains(&target) {
-                return Err("it is an input, and inputs never change".into());
+                return Err(IS_INPUT.into());
             } else {
                 let folder =
                     target.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));

@@ -1,8 +1,10 @@
-//! What a session did.
+//! What a run did, in terms of the source.
 
 use serde::Serialize;
 
-/// What a session has done since its last report. It serialises as part of `kc run --format json`.
+use super::{Processor, Run};
+
+/// What a run has done since its last report. It serialises as `KC_REPORT`, and in `kc run --format json`.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Report {
     /// The GPU if one was opened, else the CPU or the interpreter.
@@ -56,6 +58,34 @@ pub struct NestReport {
     pub reason: String,
     /// How often.
     pub launches: u64,
-    /// For how long in all. On a GPU this is 0 unless [timing](super::Session::set_timing) is on.
+    /// For how long in all. On a GPU this is 0 unless [timing](Run::set_timing) is on.
     pub ms: f64,
+}
+
+impl Run {
+    /// What the run has done since its statistics were last taken, with the times of compiling and of calls
+    /// left at 0. `locate` gives a kernel's function and line.
+    pub fn take_report(&mut self, locate: impl Fn(u32) -> (String, u32)) -> Report {
+        let statistics = self.take_statistics();
+        let nests = statistics.kernels.into_iter().map(|kernel| {
+            let (function, line) = locate(kernel.kernel);
+            NestReport {
+                function,
+                line,
+                device: if kernel.processor == Processor::Gpu { "vulkan" } else { "cpu" },
+                reason: kernel.reason.to_string(),
+                launches: kernel.launches,
+                ms: kernel.time.as_secs_f64() * 1e3,
+            }
+        });
+        let gpu = self.device().map(|info| DeviceReport { kind: "vulkan", name: info.name.clone() });
+        Report {
+            device: gpu.unwrap_or_else(DeviceReport::cpu),
+            launches: statistics.launches,
+            bytes_uploaded: statistics.bytes_uploaded,
+            bytes_downloaded: statistics.bytes_downloaded,
+            nests: nests.collect(),
+            ..Report::default()
+        }
+    }
 }

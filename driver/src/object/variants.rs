@@ -1,0 +1,72 @@
+//! Which variants of a kernel an object file carries.
+//!
+//! A launch takes the first that is right for it, favouring its own class of device and its own scale. So
+//! the common devices come first, with what they would be given by `kc run`, and the last suit any device.
+
+use kc_interface::{DeviceClass, Features, Limits, Scale, Target};
+use kc_runtime::{Form, Variant};
+
+use crate::{Half, Options};
+
+pub(super) fn for_cpu(options: &Options) -> Vec<Form> {
+    [Form::Trusting].into_iter().filter(|_| options.checks).chain([Form::Checked]).collect()
+}
+
+/// What AMD's and Intel's GPUs have in common, with the subgroups that the runtime asks them for.
+fn desktop() -> Target {
+    Target { subgroup_size: Some(32), ..Target::portable() }
+}
+
+fn nvidia() -> Target {
+    Target { features: Features::all(), ..desktop() }
+}
+
+/// On a CPU with 256-bit vectors.
+fn lavapipe(cuts_loops: bool) -> Target {
+    let features = Target::portable().features | Features::ATOMIC_ADD_FLOAT32 | Features::MEMORY_MODEL;
+    Target {
+        class: DeviceClass::SoftwareVulkan,
+        features,
+        subgroup_size: Some(8),
+        cuts_loops,
+        ..Target::portable()
+    }
+}
+
+/// The least that Vulkan promises, and the features that a kernel cannot work around if it uses them.
+fn least() -> Target {
+    let limits = Limits {
+        shared_bytes: 16 << 10,
+        group_invocations: 128,
+        group_size: [128, 128, 64],
+        ..Target::portable().limits
+    };
+    Target {
+        // Its code also steers clear of lavapipe's unsafe folding.
+        class: DeviceClass::SoftwareVulkan,
+        features: Features::FLOAT64 | Features::INT64 | Features::ATOMIC_INT64 | Features::DEVICE_ADDRESSES,
+        limits,
+        subgroup_size: None,
+        cuts_loops: true,
+    }
+}
+
+pub(super) fn for_gpu(kernel: u32, options: &Options) -> Vec<(Variant, Target)> {
+    let checked = Variant::new(kernel, Form::Checked);
+    let trusting = Variant { form: for_cpu(options)[0], ..checked };
+    let usual = Variant { small_objects: true, half_storage: true, ..trusting };
+    let mut all = Vec::new();
+    for target in [nvidia(), desktop()] {
+        all.extend(
+            [Scale::Large, Scale::Medium, Scale::Small].map(|scale| (Variant { scale, ..usual }, target)),
+        );
+    }
+    all.extend([false, true].map(|cuts| (Variant { descriptors: true, ..usual }, lavapipe(cuts))));
+    all.push((Variant { half_storage: options.half == Half::Off, ..usual }, lavapipe(true)));
+    all.push((trusting, Target::portable()));
+    all.extend(options.checks.then_some((checked, Target::portable())));
+    all.push((checked, least()));
+    let without_addresses = Target { features: least().features - Features::DEVICE_ADDRESSES, ..least() };
+    all.push((Variant { small_objects: true, descriptors: true, ..checked }, without_addresses));
+    all
+}

@@ -1,0 +1,146 @@
+//! The one run that serves all the threads of a built program.
+//!
+//! Host code that no [`Run::call`] has entered finds its run here. Threads take turns at it, and a failure
+//! ends the process, since there is no caller to return it to.
+
+use std::cell::Cell;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError, TryLockError};
+
+use super::{Reason, Run, RunError};
+
+/// What the process's run needs from the library that is linked into the program.
+#[derive(Clone, Copy)]
+pub struct Host {
+    /// Makes the run, when it is first needed. Its program must be usable from any thread.
+    pub start: fn() -> Result<Run, RunError>,
+    /// Ends the process.
+    pub fail: fn(RunError) -> !,
+    /// Whether code at this address asks for memory before it touches it, as kc's does.
+    pub owns_code: fn(usize) -> bool,
+    /// Whether every `free` and `realloc` in the process first calls [`before_free`].
+    pub sees_frees: bool,
+}
+
+/// While this is 0 all memory is the host's, and compiled code skips its requests. Bit 0 is the process's run,
+/// and the other bits count the calls that other runs have under way.
+#[unsafe(export_name = "kc_resident")]
+static RESIDENT: AtomicU32 = AtomicU32::new(0);
+
+struct Shared(Option<Run>);
+
+// SAFETY: `Host::start` promises it of the program, and the rest of a run is bound to no thread.
+unsafe impl Send for Shared {}
+
+static HOST: OnceLock<Host> = OnceLock::new();
+static RUN: Mutex<Shared> = Mutex::new(Shared(None));
+
+thread_local! {
+    /// Whether this thread has the run. A signal's handler must then do without.
+    static INSIDE: Cell<bool> = const { Cell::new(false) };
+    /// Held across `fork`, so that the child's copy of the run is whole.
+    static FORKING: Cell<Option<MutexGuard<'static, Shared>>> = const { Cell::new(None) };
+}
+
+/// Gives the process a run. Only the first call counts.
+pub fn install(host: Host) {
+    if HOST.set(host).is_ok() {
+        // SAFETY: the handlers are functions of this library, which is never unloaded.
+        unsafe { libc::pthread_atfork(Some(before_fork), Some(after_fork), Some(after_fork_in_child)) };
+    }
+}
+
+pub(super) fn host() -> Option<&'static Host> {
+    HOST.get()
+}
+
+/// When to give up on getting the run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Patience {
+    /// Start it if need be, and wait for other threads.
+    Full,
+    /// Give up if it has not started.
+    IfStarted,
+    /// Give up if another thread has it.
+    IfIdle,
+}
+
+/// Does `action` with the process's run, and ends the process if that fails. Gives `None` if `patience` runs
+/// out, if no host is installed, or if this thread is in the run already.
+pub fn with_run<T>(patience: Patience, action: impl FnOnce(&mut Run) -> Result<T, RunError>) -> Option<T> {
+    let host = host()?;
+    if INSIDE.replace(true) {
+        return None;
+    }
+    // The program may be about to read it.
+    // SAFETY: the C library gives each thread a valid place for its `errno`.
+    let (errno, saved) = unsafe { (libc::__errno_location(), *libc::__errno_location()) };
+    let shared = match RUN.try_lock() {
+        Err(TryLockError::WouldBlock) if patience == Patience::IfIdle => None,
+        Ok(shared) => Some(shared),
+        Err(_) => Some(lock()),
+    };
+    let result = shared.filter(|it| it.0.is_some() || patience != Patience::IfStarted).map(|mut shared| {
+        let run = match shared.0 {
+            Some(ref mut run) => run,
+            None => shared.0.insert((host.start)()?),
+        };
+        let result = action(run).or_else(|error| run.finish(Err(error)));
+        publish(run.has_launched || (!host.sees_frees && !run.heap.is_empty()));
+        result
+    });
+    INSIDE.set(false);
+    // SAFETY: as above.
+    unsafe { *errno = saved };
+    result.map(|result| result.unwrap_or_else(|error| (host.fail)(error)))
+}
+
+fn lock() -> MutexGuard<'static, Shared> {
+    RUN.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn publish(is_resident: bool) {
+    if (RESIDENT.load(Ordering::Relaxed) & 1 == 1) != is_resident {
+        RESIDENT.fetch_xor(1, Ordering::Release);
+    }
+}
+
+/// Keeps compiled code making its requests while `work` calls it under some other run.
+pub fn with_requests<T>(work: impl FnOnce() -> T) -> T {
+    RESIDENT.fetch_add(2, Ordering::Relaxed);
+    let result = work();
+    RESIDENT.fetch_sub(2, Ordering::Relaxed);
+    result
+}
+
+/// Tells the run that foreign code is about to free or move an allocation.
+///
+/// # Safety
+///
+/// The pointer must be null, or a live allocation of the C library's.
+pub unsafe fn before_free(pointer: *mut std::ffi::c_void) {
+    // SAFETY: the caller's promise.
+    if unsafe { super::heap::take_mark(pointer) } {
+        with_run(Patience::IfStarted, |run| Ok(run.forget(pointer as usize)));
+    }
+}
+
+extern "C" fn before_fork() {
+    // A driver may start a helper process while this thread has the run.
+    FORKING.set((!INSIDE.get()).then(lock));
+}
+
+extern "C" fn after_fork() {
+    FORKING.take();
+}
+
+/// Neither a device nor the workers survive a `fork`. It is foreign code, so all data was brought home first.
+extern "C" fn after_fork_in_child() {
+    crate::threads::abandon();
+    if let Some(Shared(Some(run))) = FORKING.take().as_deref_mut()
+        && let Some(gpu) = run.gpu.take()
+    {
+        std::mem::forget(gpu);
+        run.no_gpu = Some(Reason::NoGpu("it belongs to the process that this one was forked from".into()));
+    }
+}

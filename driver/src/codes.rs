@@ -12,7 +12,7 @@ kc_diagnostics::codes! {
     OUT_OF_MEMORY = "E0842", "not enough memory",
         "An array does not fit in the memory of the host or of the device. Check its extents.";
     RUN_FAILED = "E0843", "the program cannot go on",
-        "The runtime found the program doing something that has no meaning, such as freeing memory twice.";
+        "The runtime met a limit of its own, such as the room for what kernels print between two waits.";
     FILE = "E0900", "a file cannot be read or written",
         "The message names the file and the cause. Arrays are NumPy `.npy` files of booleans, integers or \
          floats, or PNG or JPEG images.";

@@ -11,6 +11,6 @@ mod suggest;
 
 pub use diagnostic::{Code, Diagnostic, Label, Severity};
 pub use render::{Format, render};
-pub use source_map::{Expansion, Location, SourceFile, SourceMap};
+pub use source_map::{Expansion, Location, SourceFile, SourceMap, raw_byte};
 pub use span::Span;
 pub use suggest::closest;

@@ -12,6 +12,27 @@ use crate::Span;
 
 const FIRST_EXPANSION: u32 = 1 << 31;
 
+/// A byte that is not UTF-8 is kept as the character this far past it, at the end of the last private plane.
+const FIRST_RAW_BYTE: u32 = 0x10_fe00;
+
+/// The byte that a character of a [`SourceFile`] stands for, if the file was not UTF-8 there.
+pub fn raw_byte(character: char) -> Option<u8> {
+    u32::from(character).checked_sub(FIRST_RAW_BYTE)?.try_into().ok()
+}
+
+fn decode(bytes: &[u8]) -> String {
+    let mut text = String::with_capacity(bytes.len());
+    for chunk in bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).utf8_chunks() {
+        text.push_str(chunk.valid());
+        text.extend(chunk.invalid().iter().filter_map(|&byte| char::from_u32(FIRST_RAW_BYTE + u32::from(byte))));
+    }
+    let returns = memchr::memchr_iter(b'\r', text.as_bytes());
+    for lone in returns.filter(|&at| text.as_bytes().get(at + 1) != Some(&b'\n')).collect::<Vec<_>>() {
+        text.replace_range(lone..=lone, "\n");
+    }
+    text
+}
+
 /// The text of one file.
 #[derive(Clone, Debug)]
 pub struct SourceFile {
@@ -104,12 +125,12 @@ pub struct SourceMap {
 }
 
 impl SourceMap {
-    /// Adds a file as it was saved: a byte order mark is dropped, and bytes that are not UTF-8 become U+FFFD.
+    /// Adds a file as it was saved: a byte order mark is dropped, a lone carriage return ends its line, and bytes
+    /// that are not UTF-8 are kept for [`raw_byte`].
     ///
     /// Returns `None` once the files come to 2 GiB.
     pub fn add_file(&mut self, name: &str, bytes: &[u8]) -> Option<&SourceFile> {
-        let text = String::from_utf8_lossy(bytes);
-        let text = text.strip_prefix('\u{feff}').unwrap_or(&text);
+        let text = decode(bytes);
         // The gap gives the end of each file a position of its own.
         let start = self.files.last().map_or(1, |last| last.start + last.text.len() as u32 + 2);
         if start as usize + text.len() + 2 >= FIRST_EXPANSION as usize {

@@ -43,14 +43,14 @@ kc_diagnostics::codes! {
         "The digits do not suit the base (a leading `0` means octal), the suffix is unknown, or an integer \
          needs more than 64 bits. A `float` constant needs a point or an exponent: `1.0f`, not `1f`.";
     INVALID_LITERAL = "E0103", "invalid character constant or string",
-        "A character constant is empty or too long, an escape is out of range, or the literal holds bytes that \
+        "A character constant is empty or too long, an escape is out of range, or a wide literal holds bytes that \
          are not UTF-8. Save the file as UTF-8, or write such bytes as `\\xNN`.";
     INVALID_SPECIFIERS = "E0104", "invalid combination of specifiers",
         "A declaration has one type and at most one storage class. `long float`, `unsigned double` and \
          `static extern` mean nothing.";
     STRAY_CHARACTER = "E0105", "stray character",
         "This character is no part of C outside strings and comments. Text copied from a document often has \
-         curly quotes, long dashes or non-breaking spaces.";
+         curly quotes or long dashes.";
     NESTED_TOO_DEEPLY = "E0106", "nested too deeply",
         "Expressions, statements and declarations may nest 1,024 deep. Chains of `else if` and of binary \
          operators do not count as nesting. Move inner parts into variables or functions.";

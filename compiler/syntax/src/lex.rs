@@ -69,6 +69,8 @@ impl Lexer {
                     1
                 }
                 [b' ' | b'\t' | b'\r' | 0x0b | 0x0c, ..] => 1,
+                // A non-breaking space, which text copied from a document is often indented with.
+                [0xc2, 0xa0, ..] => 2,
                 [b'/', b'/', ..] => line_comment_len(rest),
                 [b'/', b'*', body @ ..] => match memmem::find(body, b"*/") {
                     Some(len) => len + 4,

@@ -158,8 +158,12 @@ pub(crate) fn decode(spelling: &str, encoding: Encoding, units: &mut Vec<u32>) -
     let mut chars = contents(spelling).chars().peekable();
     while let Some(next) = chars.next() {
         let character = match next {
-            char::REPLACEMENT_CHARACTER => {
-                return Err("this literal holds bytes that are not UTF-8".to_owned());
+            _ if let Some(byte) = kc_diagnostics::raw_byte(next) => {
+                if encoding != Encoding::Plain {
+                    return Err("this wide literal holds bytes that are not UTF-8".to_owned());
+                }
+                units.push(byte.into());
+                continue;
             }
             '\\' if has_escapes => match escape(&mut chars)? {
                 Escape::Character(character) => character,

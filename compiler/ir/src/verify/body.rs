@@ -156,7 +156,10 @@ impl Body<'_> {
         let (target_exists, no_target) = match data.op.immediate() {
             _ if data.imm == u32::MAX => (false, "has an immediate that names nothing"),
             Immediate::Function => {
-                (is_usable(module, Symbol::Function(data.entity())), "names a function that is not defined")
+                // While a function is edited, the module holds only its declaration.
+                let is_itself = module.functions.get(data.entity()).is_some_and(|it| it.name == self.func.name);
+                let exists = is_itself || is_usable(module, Symbol::Function(data.entity()));
+                (exists, "names a function that is not defined")
             }
             Immediate::Nest => (module.nests.is_valid(data.entity()), "names a nest that does not exist"),
             Immediate::Site => (module.sites.is_valid(data.entity()), "names a site that does not exist"),

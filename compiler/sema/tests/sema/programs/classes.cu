@@ -154,3 +154,50 @@ TEST(references) {
     const Cache cache;
     CHECK(sum == 42 && cache.get() == 1 && cache.get() == 2);
 }
+
+struct Tally {
+    int *count;
+    __device__ Tally(int *count) : count(count) { *count += 1; }
+    __device__ ~Tally() { *count += 10; }
+};
+__device__ Tally make_tally(int *count) { return Tally(count); }
+
+struct Moved {
+    int trips;
+    __device__ Moved(int trips) : trips(trips) {}
+    __device__ Moved(const Moved &other) : trips(other.trips + 1) {}
+    __device__ Moved(Moved &&other) : trips(other.trips + 100) {}
+};
+__device__ Moved pass_on(Moved value) { return value; }
+
+TEST(elision_and_moves) {
+    int count = 0;
+    { Tally a = Tally(&count), b = make_tally(&count); }
+    Moved first(0);
+    CHECK(count == 22 && pass_on(first).trips == 101);
+}
+
+struct Counter {
+    int value = 3;
+    __device__ int bump_copy() { return [*this]() mutable { return value += 10; }(); }
+};
+__device__ int apply(int (*f)(int), int v) { return f(v); }
+
+TEST(lambda_objects) {
+    Counter counter;
+    CHECK(counter.bump_copy() == 13 && counter.value == 3 && apply([](int v) { return v + 1; }, 4) == 5);
+}
+
+struct Digits { int items[3]; };
+__device__ int *begin(Digits &digits) { return digits.items; }
+__device__ int *end(Digits &digits) { return digits.items + 3; }
+
+TEST(conditions_that_declare) {
+    int left = 3, sum = 0;
+    while (int v = left--) { if (v == 2) continue; sum += v; }
+    if (left = 7; left > 5) sum += 10;
+    if (int a = 1, b = 2; a < b) sum += 100;
+    Digits digits = {1000, 2000, 3000};
+    for (int v : digits) sum += v;
+    CHECK(sum == 6114);
+}

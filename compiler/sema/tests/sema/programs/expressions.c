@@ -64,3 +64,25 @@ TEST(statements) {
     return total - 1;
 }
 int shared_name = 12;
+
+TEST(excess_precision) {
+    volatile _Float16 one = 1, near = 1.001f16;
+    _Float16 large = 2048, sum = large + one + one;
+    float square = near * near;
+    CHECK(sum == 2050 && (_Float16)(large + one) + one == 2049 && large + one > large);
+    CHECK(square == (float)near * near && -(near * near) == -square && sizeof(one + one) == 2);
+    return 0;
+}
+
+TEST(wide_bit_fields) {
+    struct { unsigned long u : 33; long s : 40; } b = {-1, -5};
+    CHECK(b.u + 1 == 0 && b.u + 1l == 1l << 33 && b.u << 1 == 0x1fffffffe && -b.u == 1 && ~b.u == 0);
+    CHECK(b.u == -1 && b.u + 1 - 1 == b.u && b.s / 2u == -2 && b.s * 1.0 == -5);
+    return 0;
+}
+
+TEST(size_of_variable_array) {
+    int width = 4, cells[2][4], (*rows)[width] = cells, i = 0;
+    CHECK(sizeof rows[i++] == 16 && i == 1 && sizeof cells[i++] == 16 && i == 1);
+    return 0;
+}

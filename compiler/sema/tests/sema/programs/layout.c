@@ -44,3 +44,26 @@ TEST(bit_fields) {
     CHECK(memcmp(&p, "\1\2\0\0\0\xff\xbf\x68\x24\0", 10) == 0 && p.d == 0x12345);
     return 0;
 }
+
+typedef float aligned_float __attribute__((aligned(16)));
+typedef aligned_float also_aligned;
+struct Plain { int a; };
+typedef struct Plain Raised __attribute__((aligned(32)));
+
+TEST(typedef_alignment) {
+    struct { char c; also_aligned f; } s;
+    _Alignas(64) char bytes[3];
+    CHECK(sizeof s == 32 && _Alignof(Raised) == 32 && _Alignof(struct Plain) == 4 && __alignof__(bytes) == 64);
+    return 0;
+}
+
+struct __attribute__((packed)) Three { unsigned low : 3; int high : 21; };
+static const struct Three threes[] = {{5, -70000}, {1, 2}};
+
+TEST(bit_fields_across_bytes) {
+    struct Three copy[2] = {threes[0], threes[1]};
+    copy[0].high -= 1;
+    CHECK(sizeof copy == 6 && copy[0].low == 5 && copy[0].high == -70001 && copy[1].low == 1);
+    CHECK((copy[1].high = 1 << 20) == -(1 << 20) && ((unsigned char *)copy)[5] == 0x80);
+    return 0;
+}

@@ -103,3 +103,9 @@ TEST(groups) {
     pipe.consumer_wait();
     CHECK(copies[threadIdx.x] == rank);
 }
+
+TEST(directed_quotients) {
+    CHECK(__fdiv_rd(1, 3) == 0x1.555554p-2f && __fdiv_ru(1, 3) == 0x1.555556p-2f && __fdiv_rz(1, -3) == -0x1.555554p-2f);
+    CHECK(__ddiv_ru(1, 3) == 0x1.5555555555556p-2 && __ddiv_rd(6, 3) == 2);
+    CHECK(__bfloat162float(__int2bfloat16_rn(0x1010001)) == 0x1020000);
+}

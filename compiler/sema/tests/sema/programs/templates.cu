@@ -129,3 +129,27 @@ TEST(lambdas) {
 template <class... T> __device__ int folded(T... v) { return (v + ... + 1) * 10 + (... && (v > 0)); }
 
 TEST(folds) { CHECK(folded() == 11 && folded(1, 2) == 41 && folded(3, 0) == 40); }
+
+__device__ int origin() { return 1; }
+template <class T> struct Base { __device__ int origin() { return 2; } };
+template <class T> struct Dependent : Base<T> { __device__ int get() { return 10 * origin() + this->origin(); } };
+template <class T> struct Independent : Base<int> { __device__ int get() { return origin(); } };
+
+TEST(dependent_bases) { CHECK(Dependent<int>().get() == 12 && Independent<int>().get() == 2); }
+
+template <class T, class U = int> struct Interval {
+    T low, high;
+    __device__ Interval(T low, T high = 9) : low(low), high(high) {}
+};
+
+TEST(class_deduction) {
+    const Interval a(0.5f, 2.0f);
+    Interval b{1}, c = a;
+    static_assert(std::is_same_v<decltype(c), Interval<float>> && std::is_const_v<decltype(a)>);
+    CHECK(c.low == 0.5f && b.high == 9 && Interval(1.5).low == 1.5 && std::pair(1, 2.5).second == 2.5);
+}
+
+enum class Small : unsigned char { A };
+static_assert(std::is_enum_v<Small> && std::is_same_v<std::underlying_type_t<Small>, unsigned char>);
+static_assert(std::is_base_of_v<Base<int>, Dependent<int>> && !std::is_class_v<int> && std::is_array_v<int[2]>);
+static_assert(std::conjunction_v<std::is_lvalue_reference<int &>, std::negation<std::is_rvalue_reference<int>>>);

@@ -22,7 +22,9 @@ fn main() -> std::process::ExitCode {
         trials.extend(annotations::trials(&path, false));
     }
     trials.extend(sources("ui").iter().flat_map(|path| annotations::trials(path, true)));
-    trials.push(trial("ui/ shows every code".into(), false, || annotations::every_code_is_shown(&sources("ui"))));
+    trials.push(trial("ui/ shows every code".into(), false, || {
+        annotations::every_code_is_shown(&sources("ui"))
+    }));
     trials.extend(command::trials());
     trials.extend(limits::trials());
     trials.extend(manual::trials());

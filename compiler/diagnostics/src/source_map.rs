@@ -24,7 +24,9 @@ fn decode(bytes: &[u8]) -> String {
     let mut text = String::with_capacity(bytes.len());
     for chunk in bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).utf8_chunks() {
         text.push_str(chunk.valid());
-        text.extend(chunk.invalid().iter().filter_map(|&byte| char::from_u32(FIRST_RAW_BYTE + u32::from(byte))));
+        text.extend(
+            chunk.invalid().iter().filter_map(|&byte| char::from_u32(FIRST_RAW_BYTE + u32::from(byte))),
+        );
     }
     let returns = memchr::memchr_iter(b'\r', text.as_bytes());
     for lone in returns.filter(|&at| text.as_bytes().get(at + 1) != Some(&b'\n')).collect::<Vec<_>>() {

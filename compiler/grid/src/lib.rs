@@ -28,7 +28,7 @@ mod warps;
 use kc_diagnostics::Diagnostic;
 use kc_interface::host::Parameter;
 use kc_interface::{Features, GridPlan, Target};
-use kc_ir::{Function, Module, Nest, Opcode, Type};
+use kc_ir::{FuncId, Function, Module, Nest, Opcode, Type};
 use kc_opt::Options;
 
 pub use usage::{MemoryUse, memory_use};
@@ -93,7 +93,7 @@ pub fn for_gpu(
     target: &Target,
     options: Options<'_>,
 ) -> Result<Option<GridPlan>, Diagnostic> {
-    refuse_calls(kernel)?;
+    refuse_calls(kernel, module)?;
     let mut group_size = block;
     let subgroup_size =
         target.subgroup_size.filter(|_| target.features.contains(Features::SUBGROUP_EXCHANGE));
@@ -133,7 +133,7 @@ pub fn for_cpu(
     shared_bytes: u32,
     options: Options<'_>,
 ) -> Result<Nest, Diagnostic> {
-    refuse_calls(kernel)?;
+    refuse_calls(kernel, module)?;
     let mut parameters = memory_use(kernel, module).parameters;
     parameters.extend(std::iter::repeat_n(Parameter::Scalar, if block.is_some() { 3 } else { 7 }));
     let mut body = kernel.clone();
@@ -168,12 +168,17 @@ pub fn for_cpu(
     })
 }
 
-fn refuse_calls(kernel: &Function) -> Result<(), Diagnostic> {
+fn refuse_calls(kernel: &Function, module: &Module) -> Result<(), Diagnostic> {
     let is_call = |op| matches!(op, Opcode::Call | Opcode::CallIndirect);
     let Some((_, call)) = kernel.all_insts().find(|&(_, inst)| is_call(kernel.insts[inst].op)) else {
         return Ok(());
     };
-    let message = format!("`{}` makes a call that cannot be inlined", kernel.name);
+    let data = &kernel.insts[call];
+    let callee = (data.op == Opcode::Call).then(|| &module.functions[data.entity::<FuncId>()]);
+    let message = match callee.filter(|callee| callee.is_defined()) {
+        Some(callee) => format!("a kernel cannot use recursion, and `{}` is recursive", callee.name),
+        None => format!("`{}` makes a call that cannot be inlined", kernel.name),
+    };
     Err(Diagnostic::error(codes::RECURSIVE_KERNEL, kernel.spans[call], message))
 }
 

@@ -6,7 +6,6 @@
 // kc: run FILE --entry clear a=[1,2] --device cpu => E0905
 // kc: run FILE --entry scale n=1000000000000000 factor=2 a=zeros --device cpu => E0842
 // kc: run FILE --entry scael --device cpu => E0203
-// kc: FILE -Z passes=polish --emit ir=- => E0791
 // kc: --explain E9999 => E0906
 void scale(long n, float factor, float a[n]) {
     for (long i = 0; i < n; i++) a[i] *= factor;

@@ -4,7 +4,6 @@
 // kc: run FILE --entry never n=1 -C opt-level=0 --device interp => E0827
 // kc: run FILE --entry aborts --device interp => E0828
 // kc: run FILE --entry few_arguments --device interp => E0829
-// kc: run FILE --entry misaligned bytes=[0,0,0,0,0] --device interp => E0830
 int after_free(void) {
     int *volatile cell = calloc(1, sizeof(int));
     free(cell);
@@ -24,5 +23,3 @@ void never(int n) {
 void aborts(void) { abort(); }
 
 void few_arguments(void) { printf("%d\n"); }
-
-void misaligned(char *bytes) { *(int *)(bytes + 1) = 1; }

@@ -12,8 +12,9 @@ template <class T> __device__ T remainder_of(T a) {
 __global__ void kernel(int *out) {
     pick(1); // error: ambiguous
     larger(1, 2.0f); // error: no function matches the call `larger\(int, float\)`
+    pick(out); // error: no function matches
     forbidden(1); // error: deleted
-    Pack<int> short_of_one; // error: argument 2 is missing
+    Pack<int> short_of_one; // error: parameter `N` is missing
     Pack<4, int> swapped; // error: needs a type
     [] { return *out; }(); // error: `out` is not captured
     int &nothing = 1; // error: expected `int &`

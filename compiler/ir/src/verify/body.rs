@@ -157,7 +157,8 @@ impl Body<'_> {
             _ if data.imm == u32::MAX => (false, "has an immediate that names nothing"),
             Immediate::Function => {
                 // While a function is edited, the module holds only its declaration.
-                let is_itself = module.functions.get(data.entity()).is_some_and(|it| it.name == self.func.name);
+                let is_itself =
+                    module.functions.get(data.entity()).is_some_and(|it| it.name == self.func.name);
                 let exists = is_itself || is_usable(module, Symbol::Function(data.entity()));
                 (exists, "names a function that is not defined")
             }

@@ -13,6 +13,7 @@ use crate::decl::function::{Candidate, OverloadsId};
 use crate::expr::convert::{Level, Rank};
 use crate::expr::{Category, Operand};
 use crate::init::Source;
+use crate::report::count;
 use crate::scope::{Entity, Space};
 use crate::{FunctionId, RecordId, Type, TypeId, codes};
 
@@ -378,9 +379,9 @@ impl Checker<'_> {
         let message =
             format!("the call `{}` is ambiguous", self.describe(call, self.text(call.segment.ident.name)));
         let error = Diagnostic::error(codes::AMBIGUOUS_CALL, call.span, message);
-        let error = rivals
-            .into_iter()
-            .fold(error, |error, rival| self.with_candidate(error, Candidate::Function(rival)));
+        let error = rivals.into_iter().fold(error, |error, rival| {
+            self.with_candidate(error, Candidate::Function(rival), "a candidate")
+        });
         self.report(error);
     }
 
@@ -400,15 +401,45 @@ impl Checker<'_> {
             self.describe(call, self.text(call.segment.ident.name))
         );
         let error = Diagnostic::error(codes::NO_MATCHING_FUNCTION, call.span, message);
-        let error =
-            candidates.iter().take(6).fold(error, |error, &candidate| self.with_candidate(error, candidate));
+        let error = candidates.iter().take(6).fold(error, |error, &candidate| {
+            let reason = self.quietly(|this| this.misfit(candidate, call));
+            self.with_candidate(error, candidate, reason.as_deref().unwrap_or("a candidate"))
+        });
         self.report(error);
     }
 
-    fn with_candidate(&self, error: Diagnostic, candidate: Candidate) -> Diagnostic {
+    /// Why a candidate cannot take a call's arguments, if that can be said simply.
+    fn misfit(&mut self, candidate: Candidate, call: &Call) -> Option<String> {
+        let arguments = &call.arguments[usize::from(call.form == Form::Method)..];
+        let function = match candidate {
+            Candidate::Function(function) => function,
+            Candidate::Template(set, index) => {
+                let explicit = self.template_arguments(call.segment.args.unwrap_or_default())?;
+                match self.deduce_call(set, index, &explicit, arguments) {
+                    Some(function) if self.functions.info[function].failure.is_none() => function,
+                    _ => return Some("no arguments for this template fit the call".to_owned()),
+                }
+            }
+        };
+        let parameters =
+            self.signature(function).parameters[self.functions.info[function].has_this.into()..].to_vec();
+        let mismatch = (1..)
+            .zip(arguments)
+            .zip(&parameters)
+            .find(|&((_, &argument), &ty)| self.rank(argument, ty, true).is_none());
+        match mismatch {
+            Some(((position, _), &ty)) => {
+                Some(format!("this needs `{}` as argument {position}", self.show(ty)))
+            }
+            None => (parameters.len() != arguments.len())
+                .then(|| format!("this takes {}", count(parameters.len(), "argument"))),
+        }
+    }
+
+    fn with_candidate(&self, error: Diagnostic, candidate: Candidate, remark: &str) -> Diagnostic {
         let declaration = self.declaration_of(candidate);
         match (candidate, self.is_built_in(declaration.scope)) {
-            (_, false) => error.with_label(declaration.ident.span, "a candidate"),
+            (_, false) => error.with_label(declaration.ident.span, remark),
             (Candidate::Function(function), true) => error.with_note(format!(
                 "a built-in candidate is `{}`",
                 self.show(self.program.functions[function].ty)

@@ -234,6 +234,10 @@ impl Checker<'_> {
         let (scope, parameters) = (self.scopes.open(outer, ScopeKind::Template), self.nodes(parameters));
         let arguments = self.elsewhere(scope, |this| {
             let bind = |(index, (parameter, given)): (usize, (TemplateParam, Option<Argument>))| {
+                let name = |this: &Self| match parameter.ident {
+                    Some(ident) => format!("template parameter `{}`", this.text(ident.name)),
+                    None => format!("template parameter {}", index + 1),
+                };
                 let argument = match (given, parameter.default) {
                     (Some(given), _) => given,
                     (None, _) if parameter.is_pack => Argument::Pack(Rc::new([])),
@@ -242,12 +246,12 @@ impl Checker<'_> {
                         this.error(
                             codes::TEMPLATE_ARGUMENTS,
                             span,
-                            format!("template argument {} is missing", index + 1),
+                            format!("the argument for {} is missing", name(this)),
                         );
                         return None;
                     }
                 };
-                let argument = this.convert_argument(argument, parameter.kind, span)?;
+                let argument = this.convert_argument(argument, parameter.kind, span, &name)?;
                 if let Some(ident) = parameter.ident {
                     let entity = this.argument_entity(&argument, ident.span);
                     this.scopes.bind(scope, ident, Space::Ordinary, entity);
@@ -264,12 +268,13 @@ impl Checker<'_> {
         argument: Argument,
         kind: TemplateParamKind,
         span: Span,
+        name: &impl Fn(&Self) -> String,
     ) -> Option<Argument> {
         let wanted = match (kind, &argument) {
             (_, Argument::Pack(elements)) => {
                 return elements
                     .iter()
-                    .map(|element| self.convert_argument(element.clone(), kind, span))
+                    .map(|element| self.convert_argument(element.clone(), kind, span, name))
                     .collect::<Option<_>>()
                     .map(Argument::Pack);
             }
@@ -296,7 +301,7 @@ impl Checker<'_> {
                         .map(|_| Argument::Int(value, ty)),
                     Argument::Function(function) => (self.types().target(ty)
                         == Some(self.program.functions[function].ty))
-                    .then_some(argument),
+                    .then_some(Argument::Function(function)),
                     Argument::Overloads(set) => {
                         let segment =
                             Segment { ident: Ident { name: kc_syntax::Symbol::EMPTY, span }, args: None };
@@ -315,7 +320,7 @@ impl Checker<'_> {
         self.error(
             codes::TEMPLATE_ARGUMENTS,
             span,
-            format!("the template needs {wanted} where it is given something else"),
+            format!("{} needs {wanted}, not `{}`", name(self), self.show_argument(&argument)),
         );
         None
     }
@@ -334,17 +339,24 @@ impl Checker<'_> {
         }
     }
 
-    /// `name<arguments>`, as a person would write it.
-    pub fn instance_name(&self, name: &str, arguments: &[Argument]) -> String {
-        let show = |argument: &Argument| match *argument {
+    fn show_argument(&self, argument: &Argument) -> String {
+        match *argument {
             Argument::Type(ty) => self.show(ty),
             Argument::Int(value, TypeId::BOOL) => (value != 0).to_string(),
             Argument::Int(value, _) => value.to_string(),
             Argument::Function(function) => self.program.functions[function].name.clone(),
             Argument::Template(template) => self.text(self.templates.all[template].ident.name).to_owned(),
             Argument::Overloads(_) | Argument::Pack(_) => "…".to_owned(),
-        };
-        let list = flatten(arguments).iter().map(show).collect::<Vec<_>>().join(",");
+        }
+    }
+
+    /// `name<arguments>`, as a person would write it.
+    pub fn instance_name(&self, name: &str, arguments: &[Argument]) -> String {
+        let list = flatten(arguments)
+            .iter()
+            .map(|argument| self.show_argument(argument))
+            .collect::<Vec<_>>()
+            .join(",");
         format!("{name}<{}>", if list.len() > LONGEST_NAME { "…" } else { &list })
     }
 }

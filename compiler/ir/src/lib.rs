@@ -47,4 +47,4 @@ pub use roots::{Root, Roots};
 pub use ssa::{Ssa, SsaFault, Step, check_ssa};
 pub use text::{TEXT_VERSION, parse};
 pub use types::{Scalar, Type};
-pub use verify::{verify, verify_body, verify_function};
+pub use verify::{verify, verify_body};

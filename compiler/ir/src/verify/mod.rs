@@ -63,11 +63,6 @@ pub fn verify(module: &Module) -> Vec<Diagnostic> {
     describe(module, find_faults(module), |id| &module.functions[id])
 }
 
-/// Every fault of one function of a module.
-pub fn verify_function(module: &Module, id: FuncId) -> Vec<Diagnostic> {
-    verify_body(module, &module.functions[id])
-}
-
 /// Every fault of one function. `module` holds what it refers to, and need not hold it.
 pub fn verify_body(module: &Module, func: &Function) -> Vec<Diagnostic> {
     let mut faults = Vec::new();
@@ -111,7 +106,8 @@ fn describe<'f>(
             Place::Block(_, block) => printer.block_header(block).to_string(),
             _ => String::new(),
         };
-        diagnostic.with_note(format!("in `{}`, at `{part}`", func.name))
+        // Only a `switch` has more lines, and it may have thousands.
+        diagnostic.with_note(format!("in `{}`, at `{}`", func.name, part.lines().next().unwrap_or_default()))
     };
     faults.into_iter().map(describe_one).collect()
 }

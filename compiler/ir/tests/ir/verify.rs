@@ -2,7 +2,7 @@
 
 use kc_ir::{
     Block, EntityRef, FuncId, Function, GlobalId, Inst, Module, Opcode, Scalar, Slot, SourceLoopId, Type,
-    Value, ValueDef, verify, verify_function,
+    Value, ValueDef, verify, verify_body,
 };
 
 use crate::{EVERYTHING, assert_marked_errors, module};
@@ -87,7 +87,7 @@ fn replacements_must_be_applied() {
 fn a_fault_shows_its_instruction() {
     let (mut module, id) = (module(SOUND), FuncId::new(0));
     module.functions[id].insts[Inst::new(0)].op = Opcode::FAdd;
-    let faults = verify_function(&module, id);
+    let faults = verify_body(&module, &module.functions[id]);
     assert_eq!(faults[0].message, "`fadd` works on floats, but has `(i32, i32) -> i32`");
     assert_eq!(faults[0].notes, ["note: in `f`, at `%y: i32 = fadd %x, 1`"]);
 }

@@ -1,0 +1,38 @@
+//! A seeded slice of the random tests. The README says how to run more.
+
+use kc_random::{Devices, Kind, Tally, compare};
+
+fn check(kind: Kind, seeds: std::ops::Range<u64>, devices: Devices) -> Tally {
+    let mut tally = Tally::default();
+    compare(&seeds.map(|seed| kind.generate(seed).unwrap()).collect::<Vec<_>>(), devices, &mut tally).unwrap();
+    assert!(tally.failures.is_empty(), "{}", tally.failures.join("\n"));
+    tally
+}
+
+#[test]
+fn ir_agrees_with_itself() {
+    check(Kind::Ir, 0..20, Devices::Cpu);
+}
+
+#[test]
+fn gotos_agree_with_gcc() {
+    check(Kind::Gotos, 0..20, Devices::Cpu);
+}
+
+#[test]
+fn kernels_agree_with_gcc() {
+    check(Kind::Kernel, 0..12, Devices::Cpu);
+}
+
+#[test]
+fn loops_agree_with_gcc() {
+    check(Kind::Loops, 0..20, Devices::Cpu);
+}
+
+#[test]
+#[ignore = "needs a Vulkan device and spirv-val"]
+fn every_kind_agrees_on_vulkan() {
+    for kind in [Kind::Ir, Kind::Gotos, Kind::Kernel, Kind::Loops] {
+        assert!(check(kind, 100..112, Devices::Vulkan).offloaded > 0, "no {kind:?} ran on Vulkan");
+    }
+}

@@ -14,6 +14,7 @@ use crate::{Input, Kernel, Problem};
 type Handle = *mut c_void;
 
 /// Calls a function of a library that gives 0 for success, with arguments of the stated types.
+#[macro_export]
 macro_rules! call {
     ($library:expr, $name:ident($($value:expr => $ty:ty),*)) => {{
         // SAFETY: the types are those of cuda.h and cublas_api.h, and each pointer is live.

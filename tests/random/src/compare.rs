@@ -91,7 +91,8 @@ fn check(
 }
 
 fn describe(panic: &dyn Any) -> String {
-    let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+    let message =
+        panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
     format!("panic: {}", message.and_then(|message| message.lines().next()).unwrap_or_default())
 }
 

@@ -29,7 +29,15 @@ pub(crate) fn run(programs: &[&Program]) -> Result<Vec<Data>, String> {
     let (file, executable) = (folder.path().join("all.c"), folder.path().join("all"));
     std::fs::write(&file, source).map_err(|error| error.to_string())?;
     // Without `-frounding-math`, gcc folds `0.0 - (double)i` to a negation, which is -0 when `i` is 0.
-    let flags = ["-std=gnu11", "-w", "-fwrapv", "-fsigned-char", "-fno-strict-aliasing", "-ffp-contract=off", "-frounding-math"];
+    let flags = [
+        "-std=gnu11",
+        "-w",
+        "-fwrapv",
+        "-fsigned-char",
+        "-fno-strict-aliasing",
+        "-ffp-contract=off",
+        "-frounding-math",
+    ];
     output_of(Command::new("gcc").args(flags).arg(file).arg("-lm").arg("-o").arg(&executable))?;
     let bytes = output_of(&mut Command::new(executable))?;
     Ok(bytes.chunks(16 * WORDS).map(bytemuck::pod_collect_to_vec).collect())

@@ -4,7 +4,8 @@ use kc_random::{Devices, Kind, Tally, compare};
 
 fn check(kind: Kind, seeds: std::ops::Range<u64>, devices: Devices) -> Tally {
     let mut tally = Tally::default();
-    compare(&seeds.map(|seed| kind.generate(seed).unwrap()).collect::<Vec<_>>(), devices, &mut tally).unwrap();
+    compare(&seeds.map(|seed| kind.generate(seed).unwrap()).collect::<Vec<_>>(), devices, &mut tally)
+        .unwrap();
     assert!(tally.failures.is_empty(), "{}", tally.failures.join("\n"));
     tally
 }

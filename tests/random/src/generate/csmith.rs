@@ -61,7 +61,8 @@ fn adapt(program: &str, is_kernel: bool) -> Option<String> {
     text.line(format!("for (int row = 0; row < n - {}; row++) {{", N - 1));
     text.line(format!("struct own_state own = {{{FUEL}{values}}}, *state = &own;"));
     text.line("unsigned long hash = 0;");
-    let is_own = |line: &&str| !["if (print_hash", "platform_", "crc32_"].iter().any(|it| line.starts_with(it));
+    let is_own =
+        |line: &&str| !["if (print_hash", "platform_", "crc32_"].iter().any(|it| line.starts_with(it));
     main.lines().map(str::trim).filter(is_own).for_each(|line| text.line(rename(line, variable)));
     text.line("y[row] = hash;");
     Some(text.close_rows())
@@ -78,7 +79,8 @@ fn spend_fuel(line: &str) -> String {
 
 /// Prefixes the names at file scope, and passes `state` to each function.
 fn rename(line: &str, variable_prefix: &str) -> String {
-    let is_numbered = |word: &str, prefix| word.strip_prefix(prefix).is_some_and(|it| it.parse::<u32>().is_ok());
+    let is_numbered =
+        |word: &str, prefix| word.strip_prefix(prefix).is_some_and(|it| it.parse::<u32>().is_ok());
     let state = if line.starts_with("static") { "struct own_state *state" } else { "state" };
     let separates = |character: char| !character.is_alphanumeric() && character != '_';
     let renamed = line.split_inclusive(separates).map(|piece| match piece.trim_end_matches(separates) {

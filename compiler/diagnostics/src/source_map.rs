@@ -216,6 +216,11 @@ impl SourceMap {
         if first.is_none() {
             return last;
         }
+        let in_first_file =
+            |span: Span| self.files.first().is_some_and(|file| span.start as usize <= file.text.len());
+        if !last.is_none() && in_first_file(first) && in_first_file(last) {
+            return first.hull(last);
+        }
         let (mut a, mut b) = (first, last);
         // An expansion is recorded after the one that holds its call, so the later of the two is the one to leave.
         while let Some(&(start, expansion)) = self.expansion_at(a.start.max(b.start)) {

@@ -121,7 +121,8 @@ pub struct Target {
     pub limits: Limits,
     /// Known when every subgroup is full, has this size, and holds consecutive invocations.
     pub subgroup_size: Option<u32>,
-    /// Whether the driver silently cuts long loops short, so that kernels must watch for it.
+    /// Whether the driver silently cuts long loops short, so that kernels must watch for it. Only old lavapipe
+    /// does, and the back end then steers round its other faults too.
     pub cuts_loops: bool,
 }
 

@@ -4,6 +4,9 @@ use kc_diagnostics::Span;
 
 use crate::{Block, Edge, Flags, Function, Inst, Opcode, Rule, Scalar, Type, Value, ValueDef};
 
+/// About as many instructions as a small kernel has.
+const USUAL_INSTS: usize = 48;
+
 /// A place in a function: the end of a block, before its terminator if it has one.
 ///
 /// To rewrite a block, take its `insts`, then [`push`](Self::push) back those that stay.
@@ -26,6 +29,7 @@ impl<'f> Builder<'f> {
 
     /// Gives a declared function an entry block with its parameters, and builds there.
     pub fn define(func: &'f mut Function) -> Self {
+        func.reserve(USUAL_INSTS);
         let entry = func.add_block();
         for index in 0..func.params.len() {
             func.add_param(entry, func.params[index]);
@@ -43,10 +47,16 @@ impl<'f> Builder<'f> {
     }
 
     /// Places an existing instruction.
+    #[inline]
     pub fn push(&mut self, inst: Inst) {
         let terminated = self.func.terminator(self.block).is_some();
         let insts = &mut self.func.blocks[self.block].insts;
-        insts.insert(insts.len() - usize::from(terminated), inst);
+        // One allocation for most blocks.
+        insts.reserve(if insts.capacity() == 0 { 16 } else { 1 });
+        insts.push(inst);
+        if let (true, [.., terminator, new]) = (terminated, &mut insts[..]) {
+            std::mem::swap(terminator, new);
+        }
     }
 
     fn place(&mut self, inst: Inst) -> Inst {

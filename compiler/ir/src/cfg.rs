@@ -14,6 +14,10 @@ pub trait Graph {
     fn entry(&self) -> Self::Node;
     /// The target of the node's edge with this index, or `None` past its last edge.
     fn successor(&self, node: Self::Node, edge: usize) -> Option<Self::Node>;
+    /// How many edges leave a node.
+    fn degree(&self, node: Self::Node) -> usize {
+        (0..).take_while(|&edge| self.successor(node, edge).is_some()).count()
+    }
 }
 
 impl Graph for Function {
@@ -27,8 +31,14 @@ impl Graph for Function {
         self.layout[0]
     }
 
+    #[inline]
     fn successor(&self, block: Block, edge: usize) -> Option<Block> {
         self.out_edges(block).get(edge).map(|edge| edge.target)
+    }
+
+    #[inline]
+    fn degree(&self, block: Block) -> usize {
+        self.out_edges(block).len()
     }
 }
 
@@ -50,14 +60,14 @@ impl<N: EntityRef> Cfg<N> {
     /// Walks the graph.
     pub fn new(graph: &impl Graph<Node = N>) -> Self {
         let count = graph.node_count();
-        let degree = |node| (0..).take_while(|&edge| graph.successor(node, edge).is_some()).count();
         let mut position = vec![UNREACHED; count];
         let mut starts = vec![0; count + 2];
         let mut order = Vec::with_capacity(count);
         let mut search = Vec::with_capacity(count);
         search.push((graph.entry(), graph.entry()));
         // Edges are followed last first, so that the reversed order lists them first first.
-        let mut stack = vec![(graph.entry(), degree(graph.entry()))];
+        let mut stack = Vec::with_capacity(count);
+        stack.push((graph.entry(), graph.degree(graph.entry())));
         position[graph.entry().index()] = 0;
         while let Some((node, left)) = stack.pop() {
             let Some(next) = left.checked_sub(1).and_then(|edge| graph.successor(node, edge)) else {
@@ -68,7 +78,7 @@ impl<N: EntityRef> Cfg<N> {
             starts[next.index() + 2] += 1;
             if std::mem::replace(&mut position[next.index()], 0) == UNREACHED {
                 search.push((next, node));
-                stack.push((next, degree(next)));
+                stack.push((next, graph.degree(next)));
             }
         }
         order.reverse();

@@ -25,17 +25,29 @@ impl<'s> Copier<'s> {
     /// # Panics
     /// If it is a result or a parameter that was neither copied nor entered.
     pub fn value(&mut self, into: &mut Function, value: Value) -> Value {
-        *self.values.entry(value).or_insert_with(|| match self.source.def(value) {
+        if let Some(&copy) = self.values.get(&value) {
+            return copy;
+        }
+        let copy = match self.source.def(value) {
             ValueDef::Slot(slot) => into.add_slot(self.source.slots[slot].clone()),
             ValueDef::Result(_) | ValueDef::Param(_) | ValueDef::Alias(_) => {
                 panic!("{value} of `{}` is used before it is copied", self.source.name)
             }
             free => into.intern(self.source.ty(value), free),
-        })
+        };
+        self.values.insert(value, copy);
+        copy
+    }
+
+    fn reserve(&mut self, into: &mut Function, insts: usize) {
+        self.values.reserve(insts + self.source.params.len());
+        into.reserve(insts);
     }
 
     fn all(&mut self, into: &mut Function, values: &[Value]) -> SmallVec<[Value; 4]> {
-        values.iter().map(|&value| self.value(into, value)).collect()
+        let mut copies = SmallVec::from_slice(values);
+        copies.iter_mut().for_each(|value| *value = self.value(into, *value));
+        copies
     }
 
     fn define(&mut self, into: &mut Function, old: Value, new: Value) {
@@ -69,8 +81,11 @@ impl<'s> Copier<'s> {
     /// Copies blocks, which must be listed with each after its dominators.
     pub fn region(&mut self, into: &mut Function, blocks: &[Block]) {
         let source = self.source;
+        self.reserve(into, blocks.iter().map(|&block| source.blocks[block].insts.len()).sum());
+        self.blocks.reserve(blocks.len());
         for &block in blocks {
             let copy = into.add_block();
+            into.blocks[copy].insts.reserve(source.blocks[block].insts.len());
             self.blocks.insert(block, copy);
             into.blocks[copy].source_loop = source.blocks[block].source_loop;
             for &param in &source.blocks[block].params {
@@ -98,6 +113,7 @@ impl Builder<'_> {
             && let Some((&last, body)) = callee.blocks[only].insts.split_last()
             && callee.insts[last].op == Opcode::Return
         {
+            copier.reserve(self.func, body.len());
             copier.values.extend(callee.param_values().iter().copied().zip(args.iter().copied()));
             for &inst in body {
                 copier.inst(self, inst);

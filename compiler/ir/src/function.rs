@@ -72,7 +72,13 @@ impl InstData {
         E::new(self.imm as usize)
     }
 
+    #[inline]
+    fn has_edges(&self) -> bool {
+        self.op.is_terminator() && self.op.immediate() == Immediate::Edges
+    }
+
     /// The opcode's effects, with those that the flags add.
+    #[inline]
     pub fn effects(&self) -> Effects {
         let volatile = self.flags.contains(Flags::VOLATILE);
         self.op.effects() | if volatile { Effects::WRITES } else { Effects::empty() }
@@ -224,13 +230,22 @@ impl Function {
     }
 
     /// The block where a call starts.
+    #[inline]
     pub fn entry(&self) -> Block {
         self.layout[0]
     }
 
     /// The values of the function's parameters.
+    #[inline]
     pub fn param_values(&self) -> &[Value] {
         &self.blocks[self.entry()].params
+    }
+
+    /// Makes room for so many more instructions.
+    pub fn reserve(&mut self, insts: usize) {
+        self.insts.reserve(insts);
+        self.values.reserve(insts);
+        self.spans.resize(self.insts.len() + insts);
     }
 
     /// Adds an empty block at the end of the layout.
@@ -275,7 +290,7 @@ impl Function {
 
     /// The block of each instruction in use.
     pub fn inst_blocks(&self) -> SecondaryMap<Inst, Option<Block>> {
-        let mut blocks = SecondaryMap::with_capacity(self.insts.len());
+        let mut blocks = crate::filled_map(self.insts.len());
         for (block, inst) in self.all_insts() {
             blocks[inst] = Some(block);
         }
@@ -303,6 +318,7 @@ impl Function {
     }
 
     /// An instruction's operands, to change.
+    #[inline]
     pub fn args_mut(&mut self, inst: Inst) -> &mut [Value] {
         self.insts[inst].args.as_mut_slice(&mut self.operands)
     }
@@ -320,13 +336,15 @@ impl Function {
     }
 
     /// An instruction's edges, to change.
+    #[inline]
     pub fn edges_mut(&mut self, inst: Inst) -> &mut [Edge] {
         self.edge_index(inst).and_then(|index| self.edges.get_mut(index)).map_or(&mut [], |edges| edges)
     }
 
+    #[inline]
     fn edge_index(&self, inst: Inst) -> Option<usize> {
         let data = &self.insts[inst];
-        (data.op.immediate() == Immediate::Edges).then_some(data.imm as usize)
+        data.has_edges().then_some(data.imm as usize)
     }
 
     /// Every value that an instruction uses, on its edges too.
@@ -382,6 +400,7 @@ impl Function {
     }
 
     /// An integer constant, read as signed.
+    #[inline]
     pub fn as_signed(&self, value: Value) -> Option<i64> {
         self.as_const(value).map(|bits| self.ty(value).sign_extend(bits))
     }
@@ -403,6 +422,7 @@ impl Function {
     }
 
     /// The variable in the source that holds a value, or that it is the address of.
+    #[inline]
     pub fn name_of(&self, value: Value) -> Option<&Name> {
         match self.def(value) {
             ValueDef::Slot(slot) => self.slots.get(slot)?.name.as_ref(),
@@ -438,23 +458,28 @@ impl Function {
         value
     }
 
-    /// Rewrites every use of a replaced value.
+    /// Rewrites every use of a replaced value in the blocks of the layout.
     pub fn apply_replacements(&mut self) {
         if !std::mem::take(&mut self.has_aliases) {
             return;
         }
-        let mut targets: Vec<Value> = self.values.keys().collect();
-        for start in self.values.keys() {
-            // Shortening each chain as it is walked keeps the whole linear.
-            let (mut at, end) = (start, self.resolve(start));
-            while let ValueDef::Alias(next) = self.def(at) {
-                self.values[at].1 = ValueDef::Alias(end);
-                at = next;
+        let Function { layout, blocks, insts, values, operands, edges, .. } = self;
+        let mut resolve = |used: &mut Value| {
+            let mut at = *used;
+            while let ValueDef::Alias(next) = values[*used].1 {
+                *used = next;
             }
-            targets[start.index()] = end;
-        }
-        for inst in self.insts.keys() {
-            self.map_uses(inst, |value| targets[value.index()]);
+            // Shortening each chain as it is walked keeps the whole linear.
+            while let ValueDef::Alias(next) = &mut values[at].1 {
+                at = std::mem::replace(next, *used);
+            }
+        };
+        for &inst in layout.iter().flat_map(|&block| &blocks[block].insts) {
+            let data = &mut insts[inst];
+            data.args.as_mut_slice(operands).iter_mut().for_each(&mut resolve);
+            if data.has_edges() {
+                edges[data.imm as usize].iter_mut().flat_map(|edge| &mut edge.args).for_each(&mut resolve);
+            }
         }
     }
 }

@@ -48,3 +48,10 @@ pub use ssa::{Ssa, SsaFault, Step, check_ssa};
 pub use text::{TEXT_VERSION, parse};
 pub use types::{Scalar, Type};
 pub use verify::{verify, verify_body};
+
+/// A map that holds the default for each of `count` keys. One that only has the capacity grows key by key.
+pub fn filled_map<K: EntityRef, V: Clone + Default>(count: usize) -> SecondaryMap<K, V> {
+    let mut map = SecondaryMap::new();
+    map.resize(count);
+    map
+}

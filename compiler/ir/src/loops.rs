@@ -39,13 +39,15 @@ pub struct Loops {
 impl Loops {
     /// Finds them.
     pub fn new(cfg: &Cfg, dominators: &Dominators) -> Loops {
+        let count = cfg.order().iter().map(|block| block.as_u32() as usize + 1).max().unwrap_or(0);
         let mut found = Loops {
             loops: PrimaryMap::new(),
             irreducible: false,
-            innermost: SecondaryMap::new(),
+            innermost: crate::filled_map(count),
             order: cfg.order().to_vec(),
             position: SecondaryMap::with_default(u32::MAX),
         };
+        found.position.resize(count);
         found.discover(cfg, dominators);
         found.arrange(cfg);
         found

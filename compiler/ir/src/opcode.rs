@@ -149,12 +149,14 @@ macro_rules! opcodes {
 
         impl Opcode {
             /// Its type rule.
+            #[inline]
             pub const fn rule(self) -> Rule {
                 use {Rule::*, Scalar::*};
                 match self { $(Opcode::$variant => $rule),* }
             }
 
             /// What its immediate holds.
+            #[inline]
             pub const fn immediate(self) -> Immediate {
                 match self { $(Opcode::$variant => Immediate::$imm),* }
             }
@@ -333,11 +335,13 @@ opcodes! {
 
 impl Opcode {
     /// Whether it ends its block.
+    #[inline]
     pub const fn is_terminator(self) -> bool {
         self.effects().contains(Effects::TERMINATOR)
     }
 
     /// Whether it depends on its operands alone and cannot fail, so that it may move anywhere.
+    #[inline]
     pub const fn is_pure(self) -> bool {
         self.effects().difference(Effects::COMMUTES).is_empty()
     }

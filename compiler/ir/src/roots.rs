@@ -34,17 +34,20 @@ pub struct Roots(SecondaryMap<Value, Option<Root>>);
 impl Roots {
     /// Follows the pointers to a fixed point. A root changes at most twice, so the time is near-linear.
     pub fn new(func: &Function, cfg: &Cfg) -> Roots {
-        let mut roots = Roots(SecondaryMap::with_capacity(func.value_count()));
+        let mut roots = Roots(crate::filled_map(func.value_count()));
         let mut flows = flows(func, cfg);
         for &(_, to) in &flows {
             roots.0[to] = Some(Root::None);
         }
+        // The flows are in order, so one sweep is enough unless a loop brings in another root.
+        flows.iter().for_each(|&(from, to)| _ = roots.flow(func, from, to));
+        if !flows.iter().any(|&(from, to)| roots.flow(func, from, to)) {
+            return roots;
+        }
         flows.sort_unstable();
         let mut waiting: Vec<(Value, Value)> = flows.iter().rev().copied().collect();
         while let Some((from, to)) = waiting.pop() {
-            let (old, new) = (roots.of(func, to), roots.of(func, from));
-            if old.join(new) != old {
-                roots.0[to] = Some(old.join(new));
+            if roots.flow(func, from, to) {
                 let onward = &flows[flows.partition_point(|&(source, _)| source < to)..];
                 waiting.extend(onward.iter().take_while(|&&(source, _)| source == to));
             }
@@ -52,7 +55,15 @@ impl Roots {
         roots
     }
 
+    /// Says whether `to` has changed.
+    fn flow(&mut self, func: &Function, from: Value, to: Value) -> bool {
+        let new = self.of(func, from);
+        let root = self.0[to].get_or_insert_default();
+        std::mem::replace(root, root.join(new)) != *root
+    }
+
     /// The root of a value.
+    #[inline]
     pub fn of(&self, func: &Function, value: Value) -> Root {
         if func.ty(value) != Type::PTR || func.def(value) == ValueDef::Undef {
             return Root::None;
@@ -63,9 +74,12 @@ impl Roots {
 
 /// Each pair of pointers of which the second is derived from the first.
 fn flows(func: &Function, cfg: &Cfg) -> Vec<(Value, Value)> {
-    let mut flows = Vec::new();
+    let mut flows = Vec::with_capacity(32);
     for &block in cfg.order() {
         for &inst in &func.blocks[block].insts {
+            if func.insts[inst].ty != Type::PTR {
+                continue;
+            }
             match (func.insts[inst].op, func.args(inst), func.result(inst)) {
                 (Opcode::PtrAdd, &[base, _], Some(result)) => flows.push((base, result)),
                 (Opcode::Select, &[_, a, b], Some(result)) => flows.extend([(a, result), (b, result)]),
@@ -73,9 +87,9 @@ fn flows(func: &Function, cfg: &Cfg) -> Vec<(Value, Value)> {
             }
         }
         for edge in func.out_edges(block) {
-            flows.extend(edge.args.iter().copied().zip(func.blocks[edge.target].params.iter().copied()));
+            let passed = edge.args.iter().copied().zip(func.blocks[edge.target].params.iter().copied());
+            flows.extend(passed.filter(|&(_, to)| func.ty(to) == Type::PTR));
         }
     }
-    flows.retain(|&(_, to)| func.ty(to) == Type::PTR);
     flows
 }

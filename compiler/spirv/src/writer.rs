@@ -41,10 +41,12 @@ impl Section {
         self.push_parts(op, operands, &[]);
     }
 
+    #[inline]
     pub fn push_parts(&mut self, op: Op, head: &[u32], tail: &[u32]) {
+        // A few words are copied faster than `memcpy` is called.
         self.0.push(((1 + head.len() + tail.len()) as u32) << 16 | op as u32);
-        self.0.extend_from_slice(head);
-        self.0.extend_from_slice(tail);
+        head.iter().for_each(|&word| self.0.push(word));
+        tail.iter().for_each(|&word| self.0.push(word));
     }
 
     /// An instruction with a string among its operands.
@@ -85,6 +87,7 @@ impl Writer {
         writer.declared.reserve(48);
         writer.globals.0.reserve(256);
         writer.decorations.0.reserve(96);
+        writer.names.0.reserve(64);
         writer.group_size =
             [0, 1, 2].map(|axis| writer.specialization(Reflection::GROUP_SIZE_IDS[axis], group_size[axis]));
         let vector = writer.ty(Type::I32.with_lanes(3));

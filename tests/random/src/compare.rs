@@ -4,11 +4,11 @@ use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::Command;
 
-use kc::{Device, FloatMode, Options, Target};
+use kc::{Device, FloatMode, Grid, Language, Options, Target};
 
 use crate::stages::{check_module, check_passes, interpret};
 use crate::tool::output_of;
-use crate::{Data, ENTRY, M, N, Program, WORDS, gcc, input, same};
+use crate::{Data, ENTRY, M, N, Program, WORDS, gcc, grid, input, same};
 
 /// What to compare with the reference.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
@@ -73,21 +73,44 @@ fn check(
     check_passes(lowered.ir(), &expected, random.u64(..), options.opt_level)
         .map_err(during("the optimiser"))?;
 
-    let settings = format!("opt-level={} checks={}", options.opt_level, options.checks);
+    let settings = format!(
+        "opt-level={} checks={} descriptors={}",
+        options.opt_level, options.checks, options.descriptors
+    );
     let compiled = compile(&options).map_err(during(&settings))?;
     check_module(compiled.ir(), &expected).map_err(during(&format!("the parallel module, {settings}")))?;
-    if devices >= Devices::Cpu {
-        run(&compiled, Device::Cpu, &expected).map_err(during(&format!("the CPU, {settings}")))?;
+    let on_devices = |compiled: &kc::Program, form: &str| {
+        let settings = format!("{form}, {settings}");
+        if devices >= Devices::Cpu {
+            run(compiled, program, Device::Cpu, &expected)
+                .map_err(during(&format!("the CPU, {settings}")))?;
+        }
+        if devices < Devices::Vulkan || !has_gpu_kernel(compiled) {
+            return Ok([false; 2]);
+        }
+        validate(compiled).map_err(during(&format!("SPIR-V, {settings}")))?;
+        let ran_there = || run(compiled, program, Device::Vulkan(None), &expected);
+        Ok::<_, String>([
+            true,
+            program.is_portable && ran_there().map_err(during(&format!("Vulkan, {settings}")))?,
+        ])
+    };
+    let mut reached = on_devices(&compiled, "as loops")?;
+    let stays_on_host = if devices == Devices::Vulkan { !reached[1] } else { compiled.ir().nests.is_empty() };
+    if program.rows > 0 && devices >= Devices::Cpu && (stays_on_host || random.u8(..8) == 0) {
+        // Descriptors cannot express every pointer in memory.
+        let options = Options { language: Some(Language::Kir), descriptors: false, ..options.clone() };
+        let kernel = kc::compile(&grid::from_rows(lowered.ir()), &options).map_err(during("as a grid"))?;
+        reached = on_devices(&kernel, "as a grid")?;
     }
-    if devices >= Devices::Vulkan && compiled.ir().nests.values().any(|nest| nest.cpu_only.is_none()) {
-        let ran_there = || run(&compiled, Device::Vulkan(None), &expected);
-        let offloaded = program.is_portable && ran_there().map_err(during(&format!("Vulkan, {settings}")))?;
-        tally.offloaded += usize::from(offloaded);
-        validate(&compiled)
-            .map_err(during(&format!("SPIR-V, {settings} descriptors={}", options.descriptors)))?;
-        tally.validated += 1;
-    }
+    tally.validated += usize::from(reached[0]);
+    tally.offloaded += usize::from(reached[1]);
     Ok(())
+}
+
+fn has_gpu_kernel(compiled: &kc::Program) -> bool {
+    compiled.is_kernel(&compiled.entries()[0])
+        || compiled.ir().nests.values().any(|nest| nest.cpu_only.is_none())
 }
 
 fn describe(panic: &dyn Any) -> String {
@@ -101,17 +124,37 @@ fn during<E: std::fmt::Display>(stage: &str) -> impl Fn(E) -> String {
 }
 
 /// Says whether a kernel ran on Vulkan.
-fn run(program: &kc::Program, device: Device, expected: &[u64]) -> Result<bool, Box<dyn std::error::Error>> {
-    let (mut session, mut data) = (program.session(device)?, input());
+fn run(
+    compiled: &kc::Program,
+    program: &Program,
+    device: Device,
+    expected: &[u64],
+) -> Result<bool, Box<dyn std::error::Error>> {
+    // SAFETY: the interpreter has run this call with every check.
+    let (mut session, mut data) = (unsafe { compiled.session_unchecked(device) }?, input());
     let (x, y) = data.split_at_mut(WORDS);
-    session.call(ENTRY, kc::args![N, M, x, y])?;
+    let arguments = kc::args![N, M, x, y];
+    if compiled.is_kernel(&compiled.entries()[0]) {
+        session.launch(
+            ENTRY,
+            Grid { blocks: [1; 3], threads: [program.rows, 1, 1], shared_bytes: 0 },
+            arguments,
+        )?;
+    } else {
+        session.call(ENTRY, arguments)?;
+    }
     same(expected, &data)?;
     Ok(session.take_report().nests.iter().any(|nest| nest.device == "vulkan"))
 }
 
 fn validate(program: &kc::Program) -> Result<(), Box<dyn std::error::Error>> {
     let file = tempfile::NamedTempFile::new()?;
-    std::fs::write(&file, bytemuck::cast_slice(program.spirv(&Target::portable())?.words()))?;
+    let [spirv, again] = [(); 2].map(|()| program.spirv(&Target::portable()));
+    let (spirv, again) = (spirv?, again?);
+    if spirv.words() != again.words() {
+        return Err("two compilations differ".into());
+    }
+    std::fs::write(&file, bytemuck::cast_slice(spirv.words()))?;
     output_of(Command::new("spirv-val").args(["--target-env", "vulkan1.2"]).arg(file.path()))?;
     Ok(())
 }

@@ -6,6 +6,7 @@
 mod compare;
 mod gcc;
 mod generate;
+mod grid;
 mod stages;
 mod tool;
 
@@ -19,6 +20,8 @@ const ENTRY: &str = "own_run";
 const N: usize = 37;
 /// The argument `m`.
 const M: usize = 13;
+/// The words of `x` and of `y` that belong to one row.
+const ROW_WORDS: usize = 32;
 /// The length of each of `x` and `y`.
 const WORDS: usize = 2048;
 
@@ -35,6 +38,8 @@ pub struct Program {
     pub is_portable: bool,
     /// Whether its float arithmetic is all exact, so that fusing and reordering change nothing.
     pub is_exact: bool,
+    /// How many independent rows it has. A call with `n` = 1 does the one that `x` and `y` point to.
+    pub rows: u32,
 }
 
 impl Program {

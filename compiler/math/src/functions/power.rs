@@ -16,7 +16,8 @@ pub fn pow<'e>(x: Float<'e>, y: Float<'e>) -> Float<'e> {
     let is_extreme = is_zero | base.equals(f64::INFINITY);
     let (is_whole, half) = (y.trunc().equals(y), y * 0.5);
     let magnitude = is_extreme.pick(extreme, ordinary);
-    let signed = (is_whole & half.trunc().differs(half)).pick(magnitude.with_sign_of(x), magnitude);
+    // LLVM 15, in lavapipe, miscompiles a choice between the signed and the plain magnitude for AVX-512.
+    let signed = magnitude.with_sign_of((is_whole & half.trunc().differs(half)).pick(x, 1.0));
     let is_invalid = x.is_nan() | y.is_nan() | (x.below(0.0) & !is_whole & !is_extreme);
     (y.equals(0.0) | x.equals(1.0)).pick(1.0, is_invalid.pick(f64::NAN, signed))
 }

@@ -5,7 +5,7 @@
 
 use kc_ir::{
     Cfg, Effects, EntityRef, EntitySet, Flags, Function, FunctionKind, Inst, Module, Opcode, Root, Roots,
-    Space, Type, Value, ValueDef,
+    Rule, Space, Type, Value, ValueDef,
 };
 
 /// What an address points into.
@@ -169,6 +169,9 @@ impl<'m> Aliases<'m> {
 
     fn find_escapes(&mut self, func: &Function, inst: Inst) {
         use Opcode::*;
+        if matches!(func.insts[inst].op.rule(), Rule::Int(_) | Rule::Bits(_) | Rule::Float(_)) {
+            return;
+        }
         let args = func.args(inst);
         let escaping = match func.insts[inst].op {
             PtrAdd | Load | Copy | Fill | Fresh | Eq | Ne | ULt | ULe | ExtentBegin | ExtentEnd => &[],

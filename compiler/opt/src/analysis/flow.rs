@@ -73,8 +73,7 @@ pub fn edge_condition(func: &Function, (from, index): EdgeRef) -> Option<(Value,
 
 /// The block of each result and parameter.
 pub fn defining_blocks(func: &Function) -> SecondaryMap<Value, Option<Block>> {
-    let mut blocks = SecondaryMap::new();
-    blocks.resize(func.value_count());
+    let mut blocks = kc_ir::filled_map(func.value_count());
     for &block in &func.layout {
         let data = &func.blocks[block];
         let results = data.insts.iter().filter_map(|&inst| func.result(inst));

@@ -4,7 +4,7 @@
 //! all that any of them wrote since the immediate dominator. Two loads from one address give the same
 //! value if the latest event that may have changed it is the same for both.
 
-use kc_ir::{Block, Function, SecondaryMap, Value};
+use kc_ir::{Block, Effects, Function, Inst, SecondaryMap, Value};
 
 use super::alias::{Access, Aliases, Location, Written};
 use super::flow::Flow;
@@ -33,7 +33,7 @@ impl History {
     pub fn new(func: &Function, flow: &Flow, aliases: &Aliases<'_>) -> History {
         History {
             events: vec![(Event::Summary(Written::default()), 0)],
-            at_end: SecondaryMap::with_capacity(func.blocks.len()),
+            at_end: kc_ir::filled_map(func.blocks.len()),
             since_dominator: written_since_dominator(func, flow, aliases),
             latest: 0,
         }
@@ -85,7 +85,12 @@ impl History {
 /// What a block's own instructions write.
 pub fn written_by(func: &Function, aliases: &Aliases<'_>, block: Block) -> Written {
     let mut written = Written::default();
-    func.blocks[block].insts.iter().for_each(|&inst| written |= aliases.access(func, inst).written());
+    let writes = |inst: &&Inst| func.insts[**inst].effects().contains(Effects::WRITES);
+    func.blocks[block]
+        .insts
+        .iter()
+        .filter(writes)
+        .for_each(|&inst| written |= aliases.access(func, inst).written());
     written
 }
 
@@ -96,12 +101,15 @@ fn written_since_dominator(
     aliases: &Aliases<'_>,
 ) -> SecondaryMap<Block, Written> {
     let (cfg, dominators) = (flow.cfg(func), flow.dominators(func));
-    let mut within = SecondaryMap::with_capacity(func.blocks.len());
+    if cfg.order().iter().all(|&block| cfg.predecessors(block).len() < 2) {
+        return SecondaryMap::new();
+    }
+    let mut within = kc_ir::filled_map(func.blocks.len());
     for &block in cfg.order() {
         within[block] = written_by(func, aliases, block);
     }
-    let mut since = SecondaryMap::<Block, Written>::with_capacity(func.blocks.len());
-    let mut visited = SecondaryMap::<Block, u32>::with_capacity(func.blocks.len());
+    let mut since = kc_ir::filled_map::<Block, Written>(func.blocks.len());
+    let mut visited = kc_ir::filled_map::<Block, u32>(func.blocks.len());
     let (mut visit, mut changed) = (0, true);
     while std::mem::take(&mut changed) {
         for &join in cfg.order().iter().filter(|&&block| cfg.predecessors(block).len() > 1) {

@@ -1,7 +1,6 @@
 //! Splitting, joining and removing blocks, edges and parameters.
 
 use kc_ir::{Block, Builder, Edge, Function, Opcode, Value};
-use smallvec::SmallVec;
 
 use crate::analysis::flow::{EdgeRef, Flow};
 
@@ -97,15 +96,18 @@ pub(crate) fn retain_params(func: &mut Function, keep: impl Fn(&Function, Value)
         let block = func.layout[position];
         for index in 0..func.out_edges(block).len() {
             let edge = &func.out_edges(block)[index];
-            let pairs = func.blocks[edge.target].params.iter().zip(&edge.args);
-            let kept = pairs.filter(|(param, _)| keep(func, **param)).map(|(_, &arg)| arg).collect();
-            func.out_edges_mut(block)[index].args = kept;
+            let params = &func.blocks[edge.target].params;
+            if !params.iter().all(|&param| keep(func, param)) {
+                let pairs = params.iter().zip(&edge.args);
+                let kept = pairs.filter(|(param, _)| keep(func, **param)).map(|(_, &arg)| arg).collect();
+                func.out_edges_mut(block)[index].args = kept;
+            }
         }
     }
     for position in 1..func.layout.len() {
         let block = func.layout[position];
-        let kept: SmallVec<_> =
-            func.blocks[block].params.iter().copied().filter(|&it| keep(func, it)).collect();
-        func.blocks[block].params = kept;
+        let mut params = std::mem::take(&mut func.blocks[block].params);
+        params.retain(|param| keep(func, *param));
+        func.blocks[block].params = params;
     }
 }

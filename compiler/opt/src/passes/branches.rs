@@ -35,7 +35,7 @@ pub fn run(unit: &mut Unit<'_>) -> bool {
     }
     let func = &mut *unit.func;
     let cfg = unit.flow.cfg(func);
-    let entries = SecondaryMap::with_capacity(func.blocks.len());
+    let entries = kc_ir::filled_map(func.blocks.len());
     let mut graph = Graph { func, entries, hints: None, changed: false };
     cfg.order().iter().for_each(|&block| graph.entries[block] = cfg.predecessors(block).len() as u32);
     graph.entries[cfg.order()[0]] = u32::MAX;

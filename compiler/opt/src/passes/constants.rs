@@ -131,7 +131,7 @@ impl<'f> Solver<'f> {
             vectors: Vec::new(),
             first_use: vec![END; func.value_count()],
             uses: Vec::with_capacity(func.value_count()),
-            first_edge: SecondaryMap::with_capacity(func.blocks.len()),
+            first_edge: kc_ir::filled_map(func.blocks.len()),
             taken: Vec::with_capacity(2 * func.layout.len()),
             new_blocks: Vec::new(),
             changed_values: Vec::new(),

@@ -1,6 +1,6 @@
 //! Removes the instructions and block parameters that no effect depends on.
 
-use kc_ir::{Block, Effects, EntityRef, Function, Inst, SecondaryMap, Value, ValueDef};
+use kc_ir::{Block, Effects, EntityRef, Function, Inst, Value, ValueDef};
 use smallvec::SmallVec;
 
 use crate::edit::blocks::retain_params;
@@ -31,7 +31,7 @@ fn must_stay(func: &Function, inst: Inst) -> bool {
 }
 
 fn live_values(func: &Function) -> Vec<bool> {
-    let mut incoming = SecondaryMap::<Block, SmallVec<[&[Value]; 2]>>::with_capacity(func.blocks.len());
+    let mut incoming = kc_ir::filled_map::<Block, SmallVec<[&[Value]; 2]>>(func.blocks.len());
     let mut places = vec![0; func.value_count()];
     let mut pending = Vec::with_capacity(func.value_count());
     for &block in &func.layout {

@@ -33,11 +33,12 @@ pub fn run(unit: &mut Unit<'_>) -> bool {
             let data = &func.insts[inst];
             sure_to_run &= data.op == Opcode::Store || !data.effects().contains(Effects::WRITES);
             let is_load = data.op == Opcode::Load && !data.flags.contains(Flags::VOLATILE);
+            let is_movable = is_load || data.op.is_pure() || is_division(data.op);
             let can_leave = |&id: &Loop| {
                 let is_inside = |&arg| defined[arg].is_some_and(|home| loops.contains(id, home));
                 let cannot_fail =
                     || is_speculatable(func, inst) || is_load && reads_within_variable(func, module, inst);
-                (is_load || data.op.is_pure() || is_division(data.op))
+                is_movable
                     && !func.args(inst).iter().any(is_inside)
                     && (sure_to_run && id == innermost || cannot_fail())
                     && !(is_load

@@ -5,11 +5,9 @@
 //! a constant table's contents directly. A condition that a dominating branch or check has decided is
 //! not tested again.
 
-use std::hash::{Hash, Hasher};
-
 use kc_ir::{
-    Block, Dominators, Effects, Flags, Function, FunctionKind, Inst, Linkage, Module, Opcode, SecondaryMap,
-    Space, Symbol, Type, Value, ValueDef,
+    Block, Dominators, Effects, Flags, Function, FunctionKind, Inst, InstData, Linkage, Module, Opcode,
+    SecondaryMap, Space, Symbol, Type, Value, ValueDef,
 };
 use rustc_hash::FxHashMap;
 
@@ -24,21 +22,16 @@ use crate::manager::Unit;
 const REWRITE_LIMIT: usize = 8;
 
 /// All that decides an instruction's result. A load's `imm` is its last change.
-#[derive(PartialEq, Eq)]
-struct Key {
-    op: Opcode,
-    flags: Flags,
-    ty: Type,
-    imm: u32,
-    args: [Value; 3],
-}
+#[derive(PartialEq, Eq, Hash)]
+struct Key([u64; 2], u32);
 
-impl Hash for Key {
-    /// Two words hash faster than eight fields, and the rest seldom tell keys apart.
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        let [a, b, c] = self.args.map(|arg| u64::from(arg.as_u32()));
-        state.write_u64(a << 32 | b);
-        state.write_u64((c << 32 | u64::from(self.imm)) << 8 | self.op as u64);
+impl Key {
+    /// Packed, since three words are hashed and compared faster than eight fields.
+    fn new(data: &InstData, imm: u32, args: [Value; 3]) -> Key {
+        let [a, b, c] = args.map(|arg| u64::from(arg.as_u32()));
+        let flags = data.flags & (Flags::CONTRACT | Flags::REORDER | Flags::FAST);
+        let kind = u32::from_le_bytes([data.op as u8, flags.bits(), data.ty.scalar as u8, data.ty.lanes]);
+        Key([a << 32 | b, c << 32 | u64::from(imm)], kind)
     }
 }
 
@@ -105,7 +98,9 @@ impl Numbering<'_> {
 
     /// Visits an instruction, and says whether it is still needed.
     fn keeps(&mut self, block: Block, inst: Inst) -> bool {
-        for index in 0..self.func.args(inst).len() {
+        let may_change = |&arg: &Value| self.func.ty(arg) == Type::BOOL || self.func.resolve(arg) != arg;
+        let args = self.func.args(inst);
+        for index in args.iter().position(may_change).unwrap_or(args.len())..args.len() {
             let arg = self.func.args(inst)[index];
             let mut value = self.func.resolve(arg);
             if self.func.ty(value) == Type::BOOL
@@ -202,15 +197,19 @@ impl Numbering<'_> {
     fn find_or_add(&mut self, block: Block, inst: Inst, imm: u32) -> Option<Value> {
         let (data, operands, result) =
             (&self.func.insts[inst], self.func.args(inst), self.func.result(inst)?);
-        let mut args = [Value::from_u32(0); 3];
-        args.get_mut(..operands.len())?.copy_from_slice(operands);
+        let none = Value::from_u32(0);
+        let mut args = match *operands {
+            [] => [none; 3],
+            [a] => [a, none, none],
+            [a, b] => [a, b, none],
+            [a, b, c] => [a, b, c],
+            _ => return None,
+        };
         if data.op.effects().contains(Effects::COMMUTES) && args[0] > args[1] {
             args.swap(0, 1);
         }
-        let flags = data.flags & (Flags::CONTRACT | Flags::REORDER | Flags::FAST);
-        let key = Key { op: data.op, flags, ty: data.ty, imm, args };
-        let entry = self.available.entry(key).or_insert((result, block));
-        if !self.dominators.dominates(entry.1, block) {
+        let entry = self.available.entry(Key::new(data, imm, args)).or_insert((result, block));
+        if entry.1 != block && !self.dominators.dominates(entry.1, block) {
             *entry = (result, block);
         }
         self.frees_code |= data.op == Opcode::Load && entry.1 != block;

@@ -62,6 +62,15 @@ impl Code<'_> {
             Opcode::Ne if ty == Scalar::Bool => return self.binary(Op::LogicalNotEqual, a, b),
             Opcode::Eq => (Op::IEqual, false),
             Opcode::Ne => (Op::INotEqual, false),
+            // Mesa 22 misjudges a signed comparison of a constant with an integer that was extended to 64 bits.
+            Opcode::SLt | Opcode::SLe if ty == Scalar::I64 => {
+                let [a, b] = [a, b].map(|operand| self.binary_with(Op::BitwiseXor, operand, 1 << 63));
+                return self.compare(
+                    if op == Opcode::SLt { Op::ULessThan } else { Op::ULessThanEqual },
+                    a,
+                    b,
+                );
+            }
             Opcode::SLt => (Op::SLessThan, true),
             Opcode::SLe => (Op::SLessThanEqual, true),
             Opcode::ULt => (Op::ULessThan, false),

@@ -56,11 +56,11 @@ impl Body {
         let void = writer.ty(Type::VOID);
         let (signature, entry) = (writer.plain_type(Op::TypeFunction, &[void]), writer.id());
         let out = &mut writer.functions;
+        let parts = [&self.variables, &self.argument_loads, &self.prologue, &self.instructions];
+        out.0.reserve(8 + 3 * self.late_stores.len() + parts.iter().map(|part| part.0.len()).sum::<usize>());
         out.push(Op::Function, &[void, id, FunctionControl::NONE.bits(), signature]);
         out.push(Op::Label, &[entry]);
-        [self.variables, self.argument_loads, self.prologue]
-            .iter()
-            .for_each(|part| out.0.extend_from_slice(&part.0));
+        parts[..3].iter().for_each(|part| out.0.extend_from_slice(&part.0));
         self.late_stores.sort_by_key(|&(position, _)| position);
         let mut written = 0;
         for (position, operands) in self.late_stores {
@@ -80,6 +80,8 @@ pub(crate) struct Code<'w> {
     /// The features whose execution modes the code so far relies on.
     pub modes: Features,
     pub has_loops: bool,
+    /// Whether variables start as 0, since a driver drops a phi whose other inputs are undefined.
+    pub zeroes_variables: bool,
     body: Body,
     is_in_prologue: bool,
     /// Whether the current block has no terminator yet.
@@ -93,6 +95,7 @@ impl<'w> Code<'w> {
         Code {
             writer,
             available,
+            zeroes_variables: false,
             modes: Features::empty(),
             has_loops: false,
             body: Body { instructions: Section(Vec::with_capacity(512)), ..Body::default() },
@@ -218,14 +221,23 @@ impl<'w> Code<'w> {
 
     /// A variable of the current function, of any type.
     pub fn local(&mut self, pointee: Id) -> Id {
+        self.declare(pointee, None)
+    }
+
+    fn declare(&mut self, pointee: Id, initial: Option<Id>) -> Id {
         let (pointer, id) = (self.writer.pointer_type(StorageClass::Function, pointee), self.writer.id());
-        self.body.variables.push(Op::Variable, &[pointer, id, StorageClass::Function as u32]);
+        self.body.variables.push_parts(
+            Op::Variable,
+            &[pointer, id, StorageClass::Function as u32],
+            initial.as_slice(),
+        );
         id
     }
 
     pub fn variable(&mut self, ty: Type) -> Variable {
         let pointee = self.writer.ty(ty);
-        Variable { id: self.local(pointee), ty }
+        let initial = self.zeroes_variables.then(|| self.writer.constant(ty, 0));
+        Variable { id: self.declare(pointee, initial), ty }
     }
 
     pub fn read(&mut self, variable: Variable) -> Reg {
@@ -248,5 +260,5 @@ impl<'w> Code<'w> {
 
 /// The parts of a type that one register each holds.
 pub(crate) fn chunks(ty: Type) -> impl Iterator<Item = Type> {
-    (0..ty.lanes).step_by(4).map(move |first| ty.with_lanes((ty.lanes - first).min(4)))
+    (0..ty.lanes.div_ceil(4)).map(move |index| ty.with_lanes((ty.lanes - 4 * index).min(4)))
 }

@@ -61,6 +61,11 @@ impl<'a> Kernel<'a> {
             Region::Loop => {
                 let labels = self.code.begin_loop(self.loop_control(id));
                 walk.loops.push(labels);
+                if self.plan.leaks(id) {
+                    let one = self.in_prologue(Self::opaque_one);
+                    let never = self.code.compare_with(Op::IEqual, one, 0);
+                    self.code.break_if(never, labels);
+                }
                 labels.merge
             }
             Region::Guard(test) => {
@@ -165,7 +170,9 @@ impl<'a> Kernel<'a> {
         self.begin_block(block, id);
         for &inst in &func.blocks[block].insts {
             self.instruction(inst)?;
-            self.check_features(func.spans[inst])?;
+            if !self.target.features.contains(self.code.writer.features) {
+                self.check_features(func.spans[inst])?;
+            }
         }
         self.end_block(block);
         match func.out_edges(block) {

@@ -70,7 +70,8 @@ impl Kernel<'_> {
     fn operands(&mut self, inst: Inst, args: &[Value]) -> Operands {
         use Opcode::*;
         let (func, data) = (self.func, self.func.insts[inst]);
-        let mut operands: Operands = args.iter().map(|&arg| self.whole(arg)).collect();
+        let mut operands = Operands::new();
+        args.iter().for_each(|&arg| operands.push(self.whole(arg)));
         if matches!(data.op, FAdd | FSub | FMul | FDiv | Fma) && self.is_careless(inst) {
             for (index, regs) in operands.iter_mut().enumerate() {
                 let is_zero = func.as_const(args[index]).is_some_and(|bits| bits & !data.ty.sign_bit() == 0);
@@ -99,9 +100,11 @@ fn each_register(
     operands: &[Regs],
     mut write: impl FnMut(&mut Code, &[Reg]) -> Reg,
 ) -> Regs {
-    let register = |index: usize| {
-        let regs: Regs = operands.iter().map(|regs| regs[index.min(regs.len() - 1)]).collect();
-        write(code, &regs)
-    };
-    (0..chunks(ty).count()).map(register).collect()
+    let mut results = Regs::new();
+    for index in 0..chunks(ty).count() {
+        let operand = |at: usize| operands.get(at).unwrap_or(&operands[0]);
+        let regs = [0, 1, 2].map(operand).map(|regs| regs[index.min(regs.len() - 1)]);
+        results.push(write(code, &regs[..operands.len()]));
+    }
+    results
 }

@@ -79,6 +79,7 @@ pub(crate) fn emit(
         reports: Reports::default(),
         interface: Vec::new(),
     };
+    kernel.code.zeroes_variables = plan.has_leaks();
     kernel.regions()?;
     kernel.finish()
 }

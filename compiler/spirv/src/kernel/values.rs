@@ -51,9 +51,9 @@ impl Values {
         Values {
             region: None,
             block: None,
-            held: SecondaryMap::with_capacity(func.value_count()),
-            offsets: SecondaryMap::with_capacity(func.value_count()),
-            blocks: SecondaryMap::with_capacity(func.blocks.len()),
+            held: kc_ir::filled_map(func.value_count()),
+            offsets: kc_ir::filled_map(func.value_count()),
+            blocks: kc_ir::filled_map(func.blocks.len()),
             passed: FxHashMap::default(),
             kept: FxHashMap::default(),
         }
@@ -67,6 +67,7 @@ impl Kernel<'_> {
         let mut scope = tree.parent(id);
         if let Some(around) =
             scope.filter(|&around| tree.region(around) == Region::Loop && around.index() + 1 == id.index())
+            && !self.plan.leaks(around)
         {
             scope = tree.parent(around);
         }
@@ -135,21 +136,24 @@ impl Kernel<'_> {
 
     /// The registers that hold a value here.
     pub(super) fn whole(&mut self, value: Value) -> Regs {
+        let mut regs = Regs::new();
+        for (index, ty) in chunks(self.code.register_type(self.func.ty(value))).enumerate() {
+            regs.push(self.register(value, index, ty));
+        }
+        regs
+    }
+
+    fn register(&mut self, value: Value, index: usize, ty: Type) -> Reg {
         if self.values.held[value].ids[0] == 0 {
             let regs = self.in_prologue(|kernel| kernel.make(value));
             self.values.held[value].ids = ids_of(&regs);
         }
-        let (ids, types) =
-            (self.values.held[value].ids, chunks(self.code.register_type(self.func.ty(value))));
-        types
-            .enumerate()
-            .map(|(index, ty)| self.reach((value, Form::Whole, index), Reg { id: ids[index], ty }))
-            .collect()
+        self.reach((value, Form::Whole, index), Reg { id: self.values.held[value].ids[index], ty })
     }
 
     /// The one register that holds a value of up to four lanes.
     pub(super) fn scalar(&mut self, value: Value) -> Reg {
-        self.whole(value)[0]
+        self.register(value, 0, self.code.register_type(self.func.ty(value)))
     }
 
     /// The offset that was defined for a value, as it can be used here.

@@ -76,7 +76,7 @@ impl Demands {
             fused: SecondaryMap::new(),
             misalignment: SecondaryMap::new(),
         };
-        let positions = SecondaryMap::with_capacity(func.value_count());
+        let positions = kc_ir::filled_map(func.value_count());
         let mut tracer =
             Tracer { func, cfg, pointers, demands, pending: Vec::new(), positions, carries_offsets: false };
         cfg.order().iter().for_each(|&block| tracer.seed(block));

@@ -3,6 +3,7 @@
 mod classes;
 mod demand;
 mod expand;
+mod leaks;
 mod memory;
 mod pointers;
 mod sharing;
@@ -12,7 +13,7 @@ use std::borrow::Cow;
 use kc_diagnostics::Diagnostic;
 use kc_interface::Target;
 use kc_ir::{Block, Cfg, Effects, EntityRef, Function, FunctionKind, Module, Scalar, Type};
-use kc_structurize::{Exits, RegionTree};
+use kc_structurize::{Exits, RegionId, RegionTree};
 
 pub(crate) use self::demand::{Demands, Form, Term};
 pub(crate) use self::memory::{
@@ -31,6 +32,8 @@ pub(crate) struct Plan<'m> {
     pub pointers: Pointers,
     pub demands: Demands,
     pub sharing: Sharing,
+    /// By region; empty unless the driver needs it.
+    leaking_loops: Vec<bool>,
 }
 
 impl<'m> Plan<'m> {
@@ -46,7 +49,18 @@ impl<'m> Plan<'m> {
         let pointers = Pointers::new(module, &func, &cfg, target, options)?;
         let demands = Demands::new(&func, &cfg, &pointers);
         let sharing = Sharing::new(&func, &cfg, &pointers);
-        Ok(Plan { module, tree: structurize(&func), func, pointers, demands, sharing })
+        let tree = structurize(&func);
+        let leaking_loops = if target.cuts_loops { leaks::leaking_loops(&func, &tree) } else { Vec::new() };
+        Ok(Plan { module, func, tree, pointers, demands, sharing, leaking_loops })
+    }
+
+    /// Whether a region is a loop that needs a second exit; see [`leaks`].
+    pub fn leaks(&self, id: RegionId) -> bool {
+        self.leaking_loops.get(id.index()) == Some(&true)
+    }
+
+    pub fn has_leaks(&self) -> bool {
+        self.leaking_loops.contains(&true)
     }
 }
 

@@ -6,7 +6,6 @@
 use std::process::Command;
 
 use super::{Dice, Text};
-use crate::N;
 use crate::tool::{output_of, scratch_folder};
 
 const PRELUDE: &str = "#include <float.h>
@@ -17,17 +16,20 @@ const PRELUDE: &str = "#include <float.h>
 /// Programs of about a hundred lines.
 const SIZE: &str = "--max-funcs 4 --max-block-depth 3 --max-block-size 3 --max-expr-complexity 6 \
                     --max-array-dim 2 --max-array-len-per-dim 4 --max-struct-fields 5";
-const FEATURES: [&str; 6] = ["pointers", "volatiles", "unions", "structs", "arrays", "packed-struct"];
+const FEATURES: [&str; 6] = ["pointers", "bitfields", "volatiles", "unions", "structs", "arrays"];
 /// How many jumps and trips of loops a program may make.
 const FUEL: usize = 200;
 
-pub(super) fn generate(mut dice: Dice, seed: u64) -> Result<String, String> {
+pub(super) fn generate(mut dice: Dice, seed: u64, is_kernel: bool) -> Result<String, String> {
     // Csmith leaves a file in its working directory.
     let (folder, mut command) = (scratch_folder()?, Command::new("csmith"));
     command.current_dir(&folder).args(["--concise", "--no-argc", "--seed", &seed.to_string()]);
     command.args(SIZE.split(' '));
-    command.args(FEATURES.into_iter().filter(|_| dice.chance(25)).map(|feature| format!("--no-{feature}")));
-    adapt(&String::from_utf8_lossy(&output_of(&mut command)?), dice.chance(80))
+    let is_off = FEATURES.map(|_| dice.chance(30));
+    command.args(FEATURES.iter().zip(is_off).filter(|it| it.1).map(|(feature, _)| format!("--no-{feature}")));
+    // A pointer to a packed member is misaligned, and kc refuses some packed bit-fields.
+    command.args((!(is_off[0] && is_off[1])).then_some("--no-packed-struct"));
+    adapt(&String::from_utf8_lossy(&output_of(&mut command)?), is_kernel)
         .ok_or_else(|| "the program from csmith is not laid out as version 2.3 does".into())
 }
 
@@ -58,7 +60,7 @@ fn adapt(program: &str, is_kernel: bool) -> Option<String> {
     }
     text.line("void own_run(int n, int m, unsigned long *x, unsigned long *y) {");
     text.line(if is_kernel { "#pragma omp parallel for" } else { "" });
-    text.line(format!("for (int row = 0; row < n - {}; row++) {{", N - 1));
+    text.line("for (int row = 0; row < (n > 0); row++) {");
     text.line(format!("struct own_state own = {{{FUEL}{values}}}, *state = &own;"));
     text.line("unsigned long hash = 0;");
     let is_own =

@@ -11,7 +11,7 @@ mod ir_control;
 mod ir_values;
 mod loops;
 
-use crate::Program;
+use crate::{N, Program, ROW_WORDS};
 
 /// A kind of program.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -28,23 +28,25 @@ pub enum Kind {
     Csmith,
 }
 
-/// The words of `x` and of `y` that belong to one iteration of a parallel loop.
-const ROW_WORDS: usize = 32;
-
 impl Kind {
     /// The program of this kind for a seed. It fails if Csmith does.
     pub fn generate(self, seed: u64) -> Result<Program, String> {
         let mut dice = Dice(fastrand::Rng::with_seed(seed << 3 | self as u64));
         let is_portable = !matches!(self, Kind::Ir | Kind::Kernel) || dice.chance(85);
+        let rows = match self {
+            Kind::Loops => 0,
+            Kind::Csmith => dice.chance(85).into(),
+            _ => N as u32,
+        };
         let (name, extension, source) = match self {
             Kind::Ir => ("ir", "kir", ir_control::generate(dice, is_portable)),
             Kind::Gotos => ("gotos", "c", gotos::generate(dice)),
             Kind::Kernel => ("kernel", "c", c_kernel::generate(dice, is_portable)),
             Kind::Loops => ("loops", "c", loops::generate(dice)),
-            Kind::Csmith => ("csmith", "c", csmith::generate(dice, seed)?),
+            Kind::Csmith => ("csmith", "c", csmith::generate(dice, seed, rows > 0)?),
         };
         let path = format!("{name}-{seed}.{extension}").into();
-        Ok(Program { path, source, seed, is_portable, is_exact: self == Kind::Loops })
+        Ok(Program { path, source, seed, is_portable, is_exact: self == Kind::Loops, rows })
     }
 }
 

@@ -32,16 +32,19 @@ struct Subject<'f> {
 pub fn simplify(func: &mut Function, inst: Inst) -> Option<Rewrite> {
     let (op, ty) = (func.insts[inst].op, func.insts[inst].ty);
     let mut it = Subject { func, inst, op, ty };
-    if let Some(rewrite) = it.fold() {
-        return Some(rewrite);
-    }
     let args = it.func.args(inst);
     let (a, b) = (*args.first()?, *args.get(1).unwrap_or(&args[0]));
+    let is_literal = |&arg: &Value| it.bits(arg).is_some() || it.func.ty(arg).is_vector();
+    if args.iter().all(is_literal)
+        && let Some(rewrite) = it.fold()
+    {
+        return Some(rewrite);
+    }
     if op.effects().contains(Effects::COMMUTES) && it.bits(a).is_some() {
         return it.change(op, &[b, a]);
     }
     match op.rule() {
-        Rule::Special if op == Opcode::Select => it.select(a, b, args[2]),
+        Rule::Special if op == Opcode::Select => it.select(a, b, it.func.args(inst)[2]),
         Rule::Special => it.vector_rules(a),
         _ if it.is_undefined(a) || it.is_undefined(b) => it.define_operands(),
         Rule::Int(_) | Rule::Bits(_) => it.arithmetic(a, b),
@@ -64,6 +67,7 @@ impl Subject<'_> {
     }
 
     /// The operation that gives a value, with its first two operands; a lone one is given twice.
+    #[inline]
     fn source(&self, value: Value) -> Option<(Opcode, Value, Value)> {
         let (op, args) = self.func.operation(value)?;
         Some((op, *args.first()?, *args.get(1).unwrap_or(&args[0])))
@@ -94,10 +98,6 @@ impl Subject<'_> {
 
     fn fold(&mut self) -> Option<Rewrite> {
         let args = self.func.args(self.inst);
-        let is_literal = |&arg: &Value| self.bits(arg).is_some() || self.func.ty(arg).is_vector();
-        if !args.iter().all(is_literal) {
-            return None;
-        }
         let operands: SmallVec<[Datum; 3]> =
             args.iter().map(|&arg| self.func.as_datum(arg)).collect::<Option<_>>()?;
         let result = evaluate(self.op, self.ty, self.func.insts[self.inst].imm, &operands)?;

@@ -129,8 +129,7 @@ struct Survey<'f> {
 impl<'f> Survey<'f> {
     fn new(func: &'f Function) -> Self {
         let count = func.slots.len();
-        let (mut rejected, mut first_mark) =
-            (SecondaryMap::with_capacity(count), SecondaryMap::with_capacity(count));
+        let (mut rejected, mut first_mark) = (kc_ir::filled_map(count), kc_ir::filled_map(count));
         let mut total = 0;
         for (slot, data) in &func.slots {
             (rejected[slot], first_mark[slot]) = (data.size > SIZE_LIMIT, total);

@@ -6,6 +6,8 @@
 //! is the ski-rental rule, which never takes more than twice as long as the best choice in hindsight. A
 //! kernel that has to move again waits twice as long, so data that the host keeps pulling back settles.
 //!
+//! Every launch on the CPU is timed, and a few on the GPU, so a kernel that the model misjudges goes back.
+//!
 //! All times are in seconds. The constants are round figures for a desktop, and need only be roughly right.
 
 use super::job::Job;
@@ -23,6 +25,10 @@ const DISPATCH: f64 = 4e-6;
 /// Submitting work and hearing that it has finished.
 const ROUND_TRIP: f64 = 30e-6;
 const BUS_BYTES_PER_SECOND: f64 = 8e9;
+
+/// One in so many of a kernel's launches on the GPU is timed, which drains the queue.
+const TIMING_PERIOD: u64 = 256;
+const MIN_TELLING_SECONDS: f64 = 10.0 * ROUND_TRIP;
 
 /// One operation on one core, until the kernel has been measured.
 const CORE_SECONDS_PER_OPERATION: f64 = 0.15e-9;
@@ -46,6 +52,11 @@ pub(super) struct History {
     /// The time lost by staying on the slower processor since it last moved.
     lost: f64,
     moves: i32,
+    gpu_launches: u64,
+    /// The time that the model gave the latest launch on the GPU.
+    expected: f64,
+    /// How many times longer than the model says it takes there, once that has been measured.
+    gpu_error: Option<f64>,
 }
 
 /// The state of the GPU, as far as it bears on the cost of a launch.
@@ -74,6 +85,18 @@ impl History {
         self.core_seconds += core_seconds;
     }
 
+    /// Counts a launch on the GPU, and says whether to time it. The first also moves data and compiles.
+    pub fn wants_gpu_time(&mut self) -> bool {
+        self.gpu_launches += 1;
+        self.expected > 0.0 && self.gpu_launches % TIMING_PERIOD == 2
+    }
+
+    /// Learns from the time between submitting the latest launch alone and hearing of its end.
+    pub fn record_gpu_time(&mut self, seconds: f64) {
+        // So short a time says more about the driver than about the kernel.
+        self.gpu_error = (seconds > MIN_TELLING_SECONDS).then(|| (seconds - ROUND_TRIP) / self.expected);
+    }
+
     /// Picks the processor for a job. `reduces` says whether the host will wait for its result.
     pub fn choose(&mut self, job: &Job, reduces: bool, gpu: GpuState<'_>) -> (Processor, Reason) {
         let bytes: usize = job.pointers().map(|pointer| pointer.touched.len()).sum();
@@ -97,6 +120,8 @@ impl History {
         };
         let busy =
             (core_seconds * LANES_PER_CORE / parallelism.min(lanes)).max(bytes as f64 / bytes_per_second);
+        self.expected = busy;
+        let busy = busy * self.gpu_error.unwrap_or(1.0);
         let (to_host, to_device) = moving_costs(job, &gpu);
         let cpu = Cost { running: core_seconds / cores, moving: to_host };
         let on_gpu = Cost { running: busy + if reduces { ROUND_TRIP } else { DISPATCH }, moving: to_device };
@@ -186,6 +211,24 @@ mod tests {
         assert!(
             launches_before_opening(&update(1 << 20, 100), 100_000).is_some_and(|launches| launches > 10)
         );
+    }
+
+    #[test]
+    fn a_kernel_that_proves_slower_on_the_gpu_goes_back() {
+        let (job, mirrors, mut history) = (update(1 << 20, 1 << 14), Mirrors::default(), History::default());
+        let place = |history: &mut History| {
+            history
+                .choose(
+                    &job,
+                    false,
+                    GpuState::Open { kind: DeviceKind::Discrete, mirrors: &mirrors, compiled: true },
+                )
+                .0
+        };
+        let timed = [(); 3].map(|()| place(&mut history) == Processor::Gpu && history.wants_gpu_time());
+        assert_eq!(timed, [false, true, false]);
+        history.record_gpu_time(100.0);
+        assert_eq!(place(&mut history), Processor::Cpu);
     }
 
     #[test]

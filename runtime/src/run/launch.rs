@@ -82,9 +82,15 @@ impl Run {
     unsafe fn place_and_run(&mut self, state: &mut KernelState, job: &Job) -> Result<(), RunError> {
         let (processor, mut reason) = self.place(state, job);
         if processor == Processor::Gpu {
+            let is_timed = state.history.wants_gpu_time();
+            let start = if is_timed { Some(self.wait_for_gpu().map(|()| Instant::now())?) } else { None };
             // SAFETY: as for `launch`.
             match unsafe { self.run_on_gpu(state, job) } {
                 Ok(()) => {
+                    if let Some(start) = start {
+                        self.wait_for_gpu()?;
+                        state.history.record_gpu_time(start.elapsed().as_secs_f64());
+                    }
                     self.latest = processor;
                     state.count(job, processor, reason, Duration::ZERO);
                     return Ok(());

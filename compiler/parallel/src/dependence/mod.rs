@@ -5,6 +5,7 @@
 mod delinearize;
 mod encoding;
 mod pair;
+mod pivot;
 mod private;
 mod update;
 
@@ -56,6 +57,8 @@ pub struct Proof {
     pub is_fragile: bool,
     /// Those of such clauses that leave no choice.
     demands: Vec<Poly>,
+    /// While one is being tried: a loop, and the iteration of it that is left out.
+    pivot: Option<(Loop, Poly)>,
     /// Updates of memory that must be atomic.
     pub updates: Vec<Update>,
     /// Arrays of which each thread needs a copy, besides those declared in the loops.

@@ -70,8 +70,10 @@ impl Analysis<'_> {
         };
         let mut clauses = Vec::<Clause>::new();
         if !question.less.is_some_and(tied) {
-            let conflicts: Vec<_> =
-                self.encode(accesses, &pair, question).filter_map(Encoding::project).collect();
+            let conflicts: Vec<_> = self
+                .encode(accesses, &pair, question, proof.pivot.as_ref())
+                .filter_map(Encoding::project)
+                .collect();
             // A condition is no use if it can be met only by breaking the others.
             let can_grow = |poly: &&Poly| poly.proper_terms().iter().any(|term| term.1 > 0);
             let certain = pair.guards.iter().filter(|_| pair.apart.is_empty()).filter(can_grow);
@@ -98,7 +100,7 @@ impl Analysis<'_> {
     }
 
     /// The pair, with the access of lower index first.
-    fn pair(&mut self, [a, b]: [usize; 2]) -> Option<Rc<Pair>> {
+    pub(super) fn pair(&mut self, [a, b]: [usize; 2]) -> Option<Rc<Pair>> {
         let key = [a.min(b), a.max(b)];
         if key.iter().any(|&index| !self.accesses[index].offset.is_known()) {
             return None;
@@ -125,6 +127,7 @@ impl Analysis<'_> {
         accesses: [usize; 2],
         pair: &Pair,
         question: Question<'_>,
+        pivot: Option<&(Loop, Poly)>,
     ) -> impl Iterator<Item = Encoding<'_>> {
         let [first, second] = if accesses[0] <= accesses[1] { [0, 1] } else { [1, 0] };
         let counter = |id: Option<Loop>| id.map_or_else(Poly::default, |id| self.model.counter(id).into());
@@ -153,14 +156,19 @@ impl Analysis<'_> {
             for constraint in access.domain.iter() {
                 match constraint {
                     Constraint::NotNegative(poly) => encoding.require_of(side, poly),
-                    Constraint::NotZero(poly) if splits.len() < MAX_SPLITS => splits.push((side, poly)),
+                    Constraint::NotZero(poly) if splits.len() < MAX_SPLITS => {
+                        splits.push((side, poly.clone()))
+                    }
                     Constraint::NotZero(_) => {}
                 }
             }
         }
+        if let Some((id, pivot)) = pivot {
+            splits.extend([0, 1].map(|side| (side, counter(Some(*id)) - pivot)));
+        }
         std::iter::repeat_n(encoding, 1 << splits.len()).enumerate().map(move |(case, mut encoding)| {
-            for (bit, &(side, poly)) in splits.iter().enumerate() {
-                encoding.require_of(side, &(poly * if case >> bit & 1 == 0 { 1 } else { -1 } - 1));
+            for (bit, (side, poly)) in splits.iter().enumerate() {
+                encoding.require_of(*side, &(poly * if case >> bit & 1 == 0 { 1 } else { -1 } - 1));
             }
             encoding
         })
@@ -195,12 +203,12 @@ impl Analysis<'_> {
             .pair(accesses)
             .filter(|_| self.accesses[accesses[0]].base == self.accesses[accesses[1]].base)?;
         let (region, context) = (self.model.region, self.model.context());
-        let values = self.encode(accesses, &pair, Question { same: &[], less: conflict.less }).find_map(
-            |mut encoding| {
+        let values = self
+            .encode(accesses, &pair, Question { same: &[], less: conflict.less }, None)
+            .find_map(|mut encoding| {
                 context.iter().for_each(|fact| encoding.require_of(0, fact));
                 encoding.solve()
-            },
-        )?;
+            })?;
         let is_plain =
             |atom: Atom| !atom.is_variant() || matches!(self.model.atoms[atom].meaning, Meaning::Counter(_));
         let is_linear = pair.subscripts.iter().flatten().chain(&pair.rests).all(|poly| poly.degree() <= 1);

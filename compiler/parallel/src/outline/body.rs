@@ -22,10 +22,7 @@ use crate::algebra::{Meaning, Poly};
 use crate::dependence::{Analysis, Storage};
 use crate::region::Region;
 use crate::scalars::Fold;
-use crate::schedule::Kernel;
-
-/// The most axes of a launch. Further ones share the last.
-pub const MAX_AXES: usize = 3;
+use crate::schedule::{Kernel, MAX_AXES};
 
 pub struct Body<'a> {
     inputs: Inputs<'a>,
@@ -191,7 +188,14 @@ impl Body<'_> {
 
     fn counter(&mut self, id: Loop, ty: Type) -> Value {
         let counter = self.counters[id].expect("the loop is in the kernel");
-        self.builder().resize(counter, ty, true)
+        let counter = self.builder().resize(counter, ty, true);
+        let Some(axis) = self.kernel.axis_of(id).filter(|&axis| self.kernel.axes[axis].pivot.is_some())
+        else {
+            return counter;
+        };
+        let start = self.inputs.parameter(Argument::Start(axis), Type::I64);
+        let start = self.inputs.entry().resize(start, ty, true);
+        self.builder().op(Opcode::Add, &[counter, start])
     }
 
     fn compute_counters(&mut self, id: Loop) {

@@ -29,6 +29,8 @@ pub enum Argument {
     Pitch(Value),
     /// The offset in the array at which the copies start.
     Origin(Value),
+    /// The first iteration of the launch, along an axis that has a pivot.
+    Start(usize),
 }
 
 /// Whether a base is a table that kernels hold themselves.

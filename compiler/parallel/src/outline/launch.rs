@@ -4,14 +4,14 @@ use kc_interface::host::{Parameter, PointerUse};
 use kc_ir::{Function, Nest, NestId, Opcode, SlotData, SourceLoopId, Type, Value};
 
 use super::accumulators::{Accumulators, pack};
-use super::body::{self, MAX_AXES};
+use super::body;
 use super::host::Host;
 use super::inputs::Argument;
 use super::layout::{Layout, Usage};
 use super::{Outlined, portability};
 use crate::algebra::Poly;
 use crate::dependence::{Analysis, Storage};
-use crate::schedule::Kernel;
+use crate::schedule::{Kernel, MAX_AXES};
 
 /// The most bytes that the copies of one private array may take.
 const MAX_BUFFER: f64 = (1u64 << 30) as f64;
@@ -29,12 +29,23 @@ struct Copies {
     array: Option<Value>,
 }
 
+/// An axis that is launched in three parts: before its pivot, the pivot, and after it.
+struct Split {
+    axis: usize,
+    /// Where the parts start, and where the last one ends.
+    edges: [Value; 4],
+    /// The operand that takes a part's start.
+    start: Option<usize>,
+}
+
 /// A launch whose operands have been computed, but for the buffers that it needs.
 pub struct Launch<'a> {
     nest: NestId,
     operands: Vec<Value>,
     /// For each buffer, the operand that is to hold it.
     copies: Vec<(Copies, Option<usize>)>,
+    /// Outermost first.
+    splits: Vec<Split>,
     /// The accumulators, the memory that receives them, and the variables' values before the loop.
     reduction: Option<(Accumulators<'a>, Value, Vec<Value>)>,
 }
@@ -62,7 +73,9 @@ impl<'a> Launch<'a> {
             (accumulators, host.builder.func.add_slot(slot), accumulators.initial_values(host))
         });
         operands.push(reduction.as_ref().map_or_else(|| host.builder.func.constant(Type::PTR, 0), |it| it.1));
-        let mut launch = Launch { nest: outlined.next_nest(), operands, copies: Vec::new(), reduction };
+        let splits = splits(host, kernel, &operands);
+        let mut launch =
+            Launch { splits, nest: outlined.next_nest(), operands, copies: Vec::new(), reduction };
         for private in &layout.private {
             if let Storage::Expanded { kept } = &private.storage {
                 launch.copies.push((Copies::new(host, layout, private.base, kept, threads), None));
@@ -99,6 +112,11 @@ impl<'a> Launch<'a> {
             }
             Argument::Number(ref poly) => host.number(poly),
             Argument::Offset(pointer) => host.offset_from_base(pointer),
+            Argument::Start(axis) => {
+                let splits = self.splits.iter_mut().filter(|split| split.axis == axis);
+                splits.for_each(|split| split.start = Some(self.operands.len()));
+                host.int(0)
+            }
             Argument::Pitch(base) => self.copies[copies_of(base)].0.pitch,
             Argument::Origin(base) => self.copies[copies_of(base)].0.origin,
             Argument::Buffer(base) => {
@@ -129,7 +147,15 @@ impl<'a> Launch<'a> {
         for ((_, operand), &buffer) in self.copies.iter().zip(&buffers) {
             operand.iter().for_each(|&at| self.operands[at] = buffer);
         }
-        builder.effect(Opcode::Launch, self.nest.as_u32(), &self.operands);
+        for mut phase in 0..3usize.pow(self.splits.len() as u32) {
+            for split in self.splits.iter().rev() {
+                let [start, end] = [0, 1].map(|side| split.edges[phase % 3 + side]);
+                self.operands[split.axis] = builder.op(Opcode::Sub, &[end, start]);
+                split.start.iter().for_each(|&at| self.operands[at] = start);
+                phase /= 3;
+            }
+            builder.effect(Opcode::Launch, self.nest.as_u32(), &self.operands);
+        }
         for ((copies, _), buffer) in self.copies.iter().zip(buffers) {
             copies.keep_last(host, buffer);
         }
@@ -142,6 +168,22 @@ impl<'a> Launch<'a> {
         let state: Vec<Value> = accumulators.list().into_iter().zip(0..).map(word).collect();
         accumulators.final_values(host, &state, &initial)
     }
+}
+
+fn splits(host: &mut Host<'_>, kernel: &Kernel, counts: &[Value]) -> Vec<Split> {
+    let mut splits = Vec::new();
+    for (axis, pivot) in
+        kernel.axes.iter().enumerate().filter_map(|(at, axis)| Some((at, axis.pivot.as_ref()?)))
+    {
+        let [at, past] = [pivot.clone(), pivot + 1].map(|edge| {
+            let edge = host.number(&edge);
+            let edge = host.builder.op_imm(Opcode::SMax, edge, 0);
+            host.builder.op(Opcode::SMin, &[edge, counts[axis]])
+        });
+        splits.push(Split { axis, edges: [host.int(0), at, past, counts[axis]], start: None });
+    }
+    splits.sort_by_key(|split| host.model.region.flow.loops[kernel.axes[split.axis].loops[0]].depth);
+    splits
 }
 
 /// The three trip counts, which the guard keeps below 2^31, and their product as an `f64`.

@@ -170,7 +170,9 @@ impl Layout {
             lowering.addresses.extend((access.is_sole && flags == Flags::IN_FOOTPRINT).then_some(index));
         }
         if own_size.is_none() {
-            self.usages.push((base, usage(analysis, &members)));
+            let mut usage = usage(analysis, &members);
+            usage.summary.overwrites &= kernel.axes.iter().all(|axis| axis.pivot.is_none());
+            self.usages.push((base, usage));
         }
     }
 }

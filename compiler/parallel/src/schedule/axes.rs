@@ -10,9 +10,14 @@ use kc_ir::{Block, Loop};
 use smallvec::{SmallVec, smallvec};
 
 use super::slice::{Slice, Statement};
-use super::{Axis, ENOUGH_THREADS, Kernel, SHORT};
+use super::{Axis, ENOUGH_THREADS, Kernel, MAX_AXES, SHORT};
 use crate::algebra::Poly;
 use crate::dependence::{Analysis, Proof, Remedies, Storage};
+
+use crate::model::Access;
+
+/// Each pivot triples the launches.
+const MAX_PIVOTS: usize = 2;
 
 impl Analysis<'_> {
     /// The kernel that runs a slice with the most threads.
@@ -42,7 +47,41 @@ impl Analysis<'_> {
                 }
             }
         }
-        self.arrange(kernel)
+        let split =
+            (kernel.proof.is_fragile || !seeds.is_empty()).then(|| self.split_kernel(&kernel, heaviest));
+        self.arrange(split.flatten().unwrap_or(kernel))
+    }
+
+    /// A better kernel than `plain`, whose axes are the outermost loops around a block, and some have pivots.
+    fn split_kernel(&mut self, plain: &Kernel, block: Block) -> Option<Kernel> {
+        let is_simple = !plain.slice.reduces()
+            && self.strays.is_empty()
+            && self.groups.iter().all(|group| group.declared_in.is_none());
+        is_simple.then_some(())?;
+        let mut around: SmallVec<[Loop; 4]> = self.model.region.flow.around(block).collect();
+        let (mut axes, mut proof) = (Vec::new(), Proof::default());
+        let chosen = |access: &Access| plain.slice.insts.contains(access.inst);
+        while let Some(id) = around.pop().filter(|&id| axes.len() < MAX_AXES && !self.is_short(id)) {
+            let Some(count) = self.box_count(&[id]).filter(|_| self.fits(&plain.slice, &[id])) else { break };
+            let is_free = plain.axis_of(id).is_some_and(|axis| plain.axes[axis].loops.len() == 1)
+                && !plain.proof.is_fragile
+                && plain.proof.updates.is_empty()
+                && plain.proof.private.is_empty();
+            let pivot = if is_free { None } else { self.find_pivot(id, &chosen, &mut proof) };
+            if is_free {
+                proof.absorb(&plain.proof);
+            } else if pivot.is_none() {
+                break;
+            }
+            axes.push(Axis { loops: smallvec![id], count, pivot });
+        }
+        let pivots = axes.iter().filter(|axis| axis.pivot.is_some()).count();
+        let gains = axes.len() + usize::from(plain.proof.is_fragile) > plain.axes.len();
+        (gains && (1..=MAX_PIVOTS).contains(&pivots)).then(|| Kernel {
+            slice: plain.slice.clone(),
+            axes,
+            proof,
+        })
     }
 
     /// The kernel whose one axis is a root that the programmer vouches for.
@@ -85,7 +124,7 @@ impl Analysis<'_> {
             (loops.len() == 1 && parent == kernel.axes.last().map(|axis| axis.loops[0])).then_some(())?;
         }
         kernel.proof = proof;
-        kernel.axes.push(Axis { loops, count });
+        kernel.axes.push(Axis { loops, count, pivot: None });
         Some(())
     }
 

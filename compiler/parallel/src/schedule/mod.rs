@@ -15,6 +15,8 @@ use crate::algebra::Poly;
 use crate::dependence::{Analysis, Proof};
 use crate::model::Model;
 
+/// The most axes of a launch. Further ones share the last.
+pub const MAX_AXES: usize = 3;
 /// The size that a symbol is taken to have when schedules are compared.
 pub const NOMINAL: f64 = 1024.0;
 /// With this many threads, more are not worth a cost.
@@ -32,6 +34,8 @@ pub struct Axis {
     pub loops: SmallVec<[Loop; 2]>,
     /// The number of threads: no run of the loops is longer.
     pub count: Poly,
+    /// The one iteration that conflicts with others. It is launched alone, between those before and after it.
+    pub pivot: Option<Poly>,
 }
 
 /// One launch.
@@ -129,7 +133,9 @@ impl Analysis<'_> {
         const CONTENTION: f64 = 64.0;
         let work = self.work(kernel);
         let rounds = (self.threads(kernel) / LANES).max(1.0);
-        LAUNCH + self.nominal(&work) * rounds * if kernel.proof.updates.is_empty() { 1.0 } else { CONTENTION }
+        let phases = 3f64.powi(kernel.axes.iter().filter(|axis| axis.pivot.is_some()).count() as i32);
+        phases * LAUNCH
+            + self.nominal(&work) * rounds * if kernel.proof.updates.is_empty() { 1.0 } else { CONTENTION }
     }
 
     /// An estimate of the operations of one thread, in terms of symbols.

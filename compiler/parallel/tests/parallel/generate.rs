@@ -90,13 +90,21 @@ impl Generator {
             "(n < m ? n : m)",
         ]);
         let ty = self.pick(&["int", "int", "int", "int", "long", "short", "unsigned"]);
-        let (head, tail) = match self.random.u32(..14) {
+        let (head, tail) = match self.random.u32(..18) {
             0 => (format!("for (int {i} = {high} - 1; {i} >= {low}; {i}--) {{"), "}".into()),
             1 => (format!("for (int {i} = {low}; {i} <= {high}; {i} += 2) {{"), "}".into()),
             2 => (format!("for (int {i} = 0; {i} != n; {i}++) {{"), "}".into()),
             3 => (format!("{{ int {i} = {low}; do {{"), format!("}} while (++{i} < {high}); }}")),
             4 => (format!("for (int {i} = n; {i}--;) {{"), "}".into()),
             5 => (format!("for (int {i} = {low}; {i} < {high} && {i} < m; {i}++) {{"), "}".into()),
+            6 => (
+                format!("for (int {i} = {outer}; {i} < ({outer} + 2 < n ? {outer} + 2 : n); {i}++) {{"),
+                "}".into(),
+            ),
+            7 => (format!("for (int {i} = ({outer} + d) % 2; {i} < {high}; {i} += 2) {{"), "}".into()),
+            8 => {
+                (format!("for (unsigned *{i}p = c; {i}p < c + n; {i}p++) {{ int {i} = {i}p - c;"), "}".into())
+            }
             _ if ty == "unsigned" => {
                 (format!("for (unsigned {i}u = 0; {i}u < n; {i}u++) {{ int {i} = {i}u;"), "}".into())
             }
@@ -121,7 +129,7 @@ impl Generator {
         let (x, y, z) =
             (self.counter(), self.counters[self.counters.len() - 1].clone(), self.counters[0].clone());
         let pitch = self.pick(&["w", "w", "8", "n", "(m + 2)"]);
-        let fresh = match self.random.u32(..16) {
+        let fresh = match self.random.u32(..22) {
             0..=2 => y,
             3..=7 => format!("{z} * {pitch} + {y}"),
             8 => format!("{y} * {pitch} + {x}"),
@@ -131,6 +139,13 @@ impl Generator {
             12 => format!("{y} {} {}", self.pick(&["/", "%", "&", ">>"]), self.random.u32(1..=3)),
             13 => format!("c[{y}] % 8"),
             14 => format!("{y} < 1 ? 0 : {y} > m ? m : {y} - 1"),
+            15 => {
+                format!("({y} + {}) % {}", self.pick(&["1", "d", "n - 1"]), self.pick(&["n", "n", "(m + 1)"]))
+            }
+            16 => format!("{y} % n * {pitch} + {y} / n"),
+            17 => format!("{y} * {}", self.pick(&["w", "d"])),
+            18 => format!("{} * {pitch} + {y}", self.pick(&["m", "d", "1"])),
+            19 => format!("{y} * {pitch} + {}", self.pick(&["m", "d", "1"])),
             _ => x,
         };
         self.favourite.resize(self.counters.len(), fresh.clone());
@@ -166,7 +181,7 @@ impl Generator {
         let (value, target, x, y) =
             (self.value(), self.element(&["a", "a", "b"]), self.counter(), self.counter());
         let compare = self.pick(&["<", "<=", ">", ">="]);
-        let statement = match self.random.u32(..24) {
+        let statement = match self.random.u32(..28) {
             0..=8 => format!("{target} = {value};"),
             9..=12 => format!("{target} {}= {value};", self.pick(&["+", "+", "^", "|", "*"])),
             13 => format!(
@@ -185,6 +200,10 @@ impl Generator {
                 format!("{{ unsigned own[3] = {{{value}}}; own[{y} & 1] += 2; {target} = own[0] + own[1]; }}")
             }
             22 => format!("{{ for (int k = 0; k < m; k++) b[k] = {value} + k; a[{x}] = b[0] + b[m / 2]; }}"),
+            23 => format!("if (c[{x}] % 4 {compare} c[at] % 4) at = {x};"),
+            24 => format!("for (int k = 0; k < 2; k++) b[k] += {value} + k;"),
+            25 => format!("a[{x}] = a[{x}] * 3 + a[{}];", self.pick(&["d", "m", "n / 2", &y])),
+            26 => format!("a[{x} * n + {y}] += a[{x} * n + 1] * a[m * n + {y}];"),
             _ => format!("if ({value} % 16 == 0) {};", self.pick(&["break", "continue"])),
         };
         let (bound, symbol) = (self.random.u32(..4), if self.symbolic { "m" } else { "2" });

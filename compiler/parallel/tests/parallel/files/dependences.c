@@ -105,6 +105,8 @@ void eliminate(int n, int a[n][n]) {
                 for (int j = k + 1; j < n; j++) a[i][j] -= a[i][k] * a[k][j]; // parallel
 }
 
+// Row and column `k` are launched alone, between the others.
+// run: shortest_paths 3 i32[9] => 17x2
 void shortest_paths(int n, int d[n][n]) {
     for (int k = 0; k < n; k++) // sequential
         for (int i = 0; i < n; i++) // sequential
@@ -159,4 +161,36 @@ void calls(int n, int *a) {
 
 void device_register(int n, volatile int *a) {
     for (int i = 0; i < n; i++) a[i] = 0; // sequential: volatile
+}
+
+// run: over_one_element 9 4 i32[9] => 3x1
+// run: over_one_element 9 0 i32[9] => 2x1
+// run: over_one_element 9 9 i32[10] => 1
+void over_one_element(int n, int k, int *a) {
+    for (int i = 0; i < n; i++) a[i] -= a[k];
+}
+
+// run: over_two_elements 9 i32[9] => none
+void over_two_elements(int n, int *a) {
+    for (int i = 0; i < n; i++) a[i] -= a[1] + a[n - 2]; // sequential
+}
+
+// run: strided 5 3 i32[15] => 1
+// run: strided 5 0 i32[15] => none
+void strided(int n, int step, int *a) {
+    for (int i = 0; i < n; i++) a[i * step] += i; // parallel: `step > 0`
+}
+
+// run: rotated 9 4 i32[9] i32[9] => 1
+void rotated(int n, int k, const int *a, int *b) {
+    for (int i = 0; i < n; i++) b[(i + k) % n] = a[i]; // parallel
+    for (int i = 0; i <= n; i++) b[(i + k) % n] = b[0]; // sequential
+}
+
+// run: tiled_transpose 20 i32[400] i32[400] => 3
+void tiled_transpose(int n, const int a[n][n], int b[n][n]) {
+    for (int y = 0; y < n; y += 16) // parallel
+        for (int x = 0; x < n; x += 16) // parallel
+            for (int i = y; i < (y + 16 < n ? y + 16 : n); i++)
+                for (int j = x; j < x + 16 && j < n; j++) b[j][i] = a[i][j];
 }

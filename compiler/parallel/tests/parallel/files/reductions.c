@@ -224,3 +224,30 @@ int truncates(int n, const float *x) {
     for (int i = 0; i < n; i++) sum += x[i]; // sequential
     return sum;
 }
+
+// run: pivot_row 9 2 f32[81] => 1
+int pivot_row(int n, int k, const float a[n][n]) {
+    int at = k;
+    for (int i = k + 1; i < n; i++) // reduction: `at` from its first place
+        if (fabs(a[i][k]) > fabs(a[at][k])) at = i;
+    return at;
+}
+
+// run: largest_magnitude 30 f32[30] => 1
+float largest_magnitude(int n, const float *x) {
+    float most = 0, squares = 0;
+    _Bool all = 1;
+    for (int i = 0; i < n; i++) { // reduction
+        if (fabs(x[i]) > most) most = fabs(x[i]);
+        squares = fmaf(x[i], x[i], squares);
+        all = all && x[n - 1 - i] < 20;
+    }
+    return most + squares + all;
+}
+
+// run: bounding_box 30 f32[90] f32[3] => 1
+void bounding_box(int n, const float x[n][3], float low[3]) {
+    for (int i = 0; i < n; i++) // reduction
+        for (int c = 0; c < 3; c++)
+            if (x[i][c] < low[c]) low[c] = x[i][c];
+}

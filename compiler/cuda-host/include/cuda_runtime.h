@@ -38,10 +38,10 @@ template <class T> cudaError_t cudaMemcpyFromSymbol(void *to, const T &symbol, _
     return cudaMemcpyFromSymbol(to, (const void *)&symbol, bytes, offset, kind);
 }
 template <class T> cudaError_t cudaMemcpyToSymbolAsync(const T &symbol, const void *from, __KC_TO_SYMBOL, __KC_STREAM) {
-    return cudaMemcpyToSymbol(symbol, from, bytes, offset, kind);
+    return cudaMemcpyToSymbolAsync((const void *)&symbol, from, bytes, offset, kind, stream);
 }
 template <class T> cudaError_t cudaMemcpyFromSymbolAsync(void *to, const T &symbol, __KC_FROM_SYMBOL, __KC_STREAM) {
-    return cudaMemcpyFromSymbol(to, symbol, bytes, offset, kind);
+    return cudaMemcpyFromSymbolAsync(to, (const void *)&symbol, bytes, offset, kind, stream);
 }
 
 template <class T>

@@ -8,19 +8,20 @@
 
 #define CUDART_VERSION 12040
 #define __KC_API __KC_INLINE cudaError_t
+#define __KC_LINKED(name, parameters) cudaError_t name parameters __asm__("kc_" #name)
 #define __KC_STREAM cudaStream_t stream __KC_OR(0)
 
 __KC_BEGIN_C
 
 /* Errors. */
 
-cudaError_t cudaGetLastError(void);
-cudaError_t cudaPeekAtLastError(void);
+__KC_LINKED(cudaGetLastError, (void));
+__KC_LINKED(cudaPeekAtLastError, (void));
 /* Ends a call that has this outcome, unless a sticky error or the lack of a device overrides it. */
-cudaError_t __kcReturn(cudaError_t outcome);
-#define __KC_OK __kcReturn(cudaSuccess)
+cudaError_t kc_cudaReturn(cudaError_t outcome);
+#define __KC_OK kc_cudaReturn(cudaSuccess)
 #define __KC_TRY(call) do { cudaError_t __error = (call); if (__error) return __error; } while (0)
-#define __KC_NEED(condition, error) do { if (!(condition)) return __kcReturn(error); } while (0)
+#define __KC_NEED(condition, error) do { if (!(condition)) return kc_cudaReturn(error); } while (0)
 
 #define __KC_ERROR_NAME(name, code, text) case name: return #name;
 #define __KC_ERROR_TEXT(name, code, text) case name: return text;
@@ -35,29 +36,29 @@ __KC_INLINE const char *cudaGetErrorString(cudaError_t error) {
 
 /* The device. A program sees one: that which KC_DEVICE chooses. */
 
-cudaError_t cudaDeviceSynchronize(void);
-cudaError_t cudaDeviceReset(void);
-cudaError_t cudaMemGetInfo(size_t *available, size_t *total);
-cudaError_t __kcDescribeDevice(struct __kcDevice *device);
+__KC_LINKED(cudaDeviceSynchronize, (void));
+__KC_LINKED(cudaDeviceReset, (void));
+__KC_LINKED(cudaMemGetInfo, (size_t *available, size_t *total));
+cudaError_t kc_cudaDescribeDevice(struct __kcDevice *device);
 
 __KC_API cudaThreadSynchronize(void) { return cudaDeviceSynchronize(); }
 __KC_API cudaThreadExit(void) { return cudaDeviceReset(); }
 __KC_API cudaGetDeviceCount(int *count) { cudaError_t e = __KC_OK; *count = e != cudaErrorNoDevice; return e; }
-__KC_API cudaSetDevice(int device) { return __kcReturn(device ? cudaErrorInvalidDevice : cudaSuccess); }
+__KC_API cudaSetDevice(int device) { return kc_cudaReturn(device ? cudaErrorInvalidDevice : cudaSuccess); }
 __KC_API cudaGetDevice(int *device) { *device = 0; return __KC_OK; }
 __KC_API cudaChooseDevice(int *device, const struct cudaDeviceProp *wanted) { return cudaGetDevice(device); }
 __KC_API cudaDriverGetVersion(int *version) { *version = CUDART_VERSION; return cudaSuccess; }
 __KC_API cudaRuntimeGetVersion(int *version) { *version = CUDART_VERSION; return cudaSuccess; }
 __KC_API cudaDeviceCanAccessPeer(int *can, int device, int peer) { *can = 0; return cudaSetDevice(device | peer); }
-__KC_API cudaDeviceEnablePeerAccess(int peer, unsigned flags) { return __kcReturn(cudaErrorInvalidDevice); }
-__KC_API cudaDeviceDisablePeerAccess(int peer) { return __kcReturn(cudaErrorInvalidDevice); }
+__KC_API cudaDeviceEnablePeerAccess(int peer, unsigned flags) { return kc_cudaReturn(cudaErrorInvalidDevice); }
+__KC_API cudaDeviceDisablePeerAccess(int peer) { return kc_cudaReturn(cudaErrorInvalidDevice); }
 
 #define __KC_ATTRIBUTE_SET(name, number, type, field, value) to->field = value;
 __KC_API cudaGetDeviceProperties(struct cudaDeviceProp *to, int device) {
     struct __kcDevice d;
     __KC_NEED(to, cudaErrorInvalidValue);
     __KC_TRY(cudaSetDevice(device));
-    __KC_TRY(__kcDescribeDevice(&d));
+    __KC_TRY(kc_cudaDescribeDevice(&d));
     memset(to, 0, sizeof *to);
     memcpy(to->name, d.name, sizeof d.name);
     to->totalGlobalMem = d.memory;
@@ -75,21 +76,21 @@ __KC_API cudaDeviceGetAttribute(int *to, enum cudaDeviceAttr attribute, int devi
     case 2: case 3: case 4: *to = all.maxThreadsDim[attribute - cudaDevAttrMaxBlockDimX]; break;
     case 5: case 6: case 7: *to = all.maxGridSize[attribute - cudaDevAttrMaxGridDimX]; break;
     __KC_ATTRIBUTES(__KC_ATTRIBUTE_GET)
-    default: return __kcReturn(cudaErrorInvalidValue);
+    default: return kc_cudaReturn(cudaErrorInvalidValue);
     }
     return cudaSuccess;
 }
 
 /* Allocation. */
 
-cudaError_t cudaMalloc(void **to, size_t bytes);
-cudaError_t cudaMallocManaged(void **to, size_t bytes, unsigned flags __KC_OR(cudaMemAttachGlobal));
-cudaError_t cudaHostAlloc(void **to, size_t bytes, unsigned flags);
-cudaError_t cudaHostRegister(void *start, size_t bytes, unsigned flags);
-cudaError_t cudaFree(void *start);
-cudaError_t cudaFreeHost(void *start);
-cudaError_t cudaHostUnregister(void *start);
-cudaError_t __kcMemoryType(enum cudaMemoryType *to, const void *pointer);
+__KC_LINKED(cudaMalloc, (void **to, size_t bytes));
+__KC_LINKED(cudaMallocManaged, (void **to, size_t bytes, unsigned flags __KC_OR(cudaMemAttachGlobal)));
+__KC_LINKED(cudaHostAlloc, (void **to, size_t bytes, unsigned flags));
+__KC_LINKED(cudaHostRegister, (void *start, size_t bytes, unsigned flags));
+__KC_LINKED(cudaFree, (void *start));
+__KC_LINKED(cudaFreeHost, (void *start));
+__KC_LINKED(cudaHostUnregister, (void *start));
+cudaError_t kc_cudaMemoryType(enum cudaMemoryType *to, const void *pointer);
 
 __KC_API cudaMallocHost(void **to, size_t bytes) { return cudaHostAlloc(to, bytes, cudaHostAllocDefault); }
 __KC_API cudaMallocAsync(void **to, size_t bytes, cudaStream_t stream) { return cudaMalloc(to, bytes); }
@@ -105,7 +106,7 @@ __KC_API cudaMalloc3D(struct cudaPitchedPtr *to, struct cudaExtent size) {
     return cudaMallocPitch(&to->ptr, &to->pitch, size.width, size.height * size.depth);
 }
 __KC_API cudaPointerGetAttributes(struct cudaPointerAttributes *to, const void *pointer) {
-    __KC_TRY(__kcMemoryType(&to->type, pointer));
+    __KC_TRY(kc_cudaMemoryType(&to->type, pointer));
     to->device = to->type == cudaMemoryTypeUnregistered ? cudaInvalidDeviceId : 0;
     to->devicePointer = to->type == cudaMemoryTypeUnregistered ? NULL : (void *)pointer;
     to->hostPointer = to->type == cudaMemoryTypeDevice ? NULL : (void *)pointer;
@@ -113,7 +114,7 @@ __KC_API cudaPointerGetAttributes(struct cudaPointerAttributes *to, const void *
 }
 __KC_API cudaHostGetDevicePointer(void **to, void *pointer, unsigned flags) {
     enum cudaMemoryType type;
-    __KC_TRY(__kcMemoryType(&type, pointer));
+    __KC_TRY(kc_cudaMemoryType(&type, pointer));
     __KC_NEED(type == cudaMemoryTypeHost, cudaErrorInvalidValue);
     *to = pointer;
     return cudaSuccess;
@@ -134,10 +135,22 @@ __KC_INLINE struct cudaPitchedPtr make_cudaPitchedPtr(void *start, size_t pitch,
 /* Copies. */
 
 #define __KC_ROWS void *to, size_t to_pitch, const void *from, size_t from_pitch, size_t width, size_t height
-cudaError_t cudaMemcpy2D(__KC_ROWS, enum cudaMemcpyKind kind);
-cudaError_t cudaMemcpy2DAsync(__KC_ROWS, enum cudaMemcpyKind kind, __KC_STREAM);
-cudaError_t cudaMemset2D(void *to, size_t pitch, int value, size_t width, size_t height);
+struct __kcRows { const void *start; size_t pitch; };
+struct __kcExtent { size_t width, height; };
+cudaError_t kc_cudaCopy(struct __kcRows to, struct __kcRows from, struct __kcExtent extent, int kind, int waits);
+__KC_LINKED(cudaMemset2D, (void *to, size_t pitch, int value, size_t width, size_t height));
 
+__KC_API __kcCopyRows(__KC_ROWS, enum cudaMemcpyKind kind, int waits) {
+    struct __kcRows target = {to, to_pitch}, source = {from, from_pitch};
+    struct __kcExtent extent = {width, height};
+    return kc_cudaCopy(target, source, extent, kind, waits);
+}
+__KC_API cudaMemcpy2D(__KC_ROWS, enum cudaMemcpyKind kind) {
+    return __kcCopyRows(to, to_pitch, from, from_pitch, width, height, kind, 1);
+}
+__KC_API cudaMemcpy2DAsync(__KC_ROWS, enum cudaMemcpyKind kind, __KC_STREAM) {
+    return __kcCopyRows(to, to_pitch, from, from_pitch, width, height, kind, 0);
+}
 __KC_API cudaMemcpy(void *to, const void *from, size_t bytes, enum cudaMemcpyKind kind) {
     return cudaMemcpy2D(to, bytes, from, bytes, bytes, 1, kind);
 }
@@ -170,31 +183,34 @@ __KC_API cudaMemset3D(struct cudaPitchedPtr to, int value, struct cudaExtent siz
     return __KC_OK;
 }
 
-/* Symbols. The host's variable stands for the device's, and its address is the device's address. */
+/* Symbols. The host's variable stands for the device's. */
 
-cudaError_t cudaGetSymbolAddress(void **to, const void *symbol);
-cudaError_t cudaGetSymbolSize(size_t *to, const void *symbol);
+__KC_LINKED(cudaGetSymbolAddress, (void **to, const void *symbol));
+__KC_LINKED(cudaGetSymbolSize, (size_t *to, const void *symbol));
 
 #define __KC_TO_SYMBOL size_t bytes, size_t offset __KC_OR(0), enum cudaMemcpyKind kind __KC_OR(cudaMemcpyHostToDevice)
 #define __KC_FROM_SYMBOL size_t bytes, size_t offset __KC_OR(0), enum cudaMemcpyKind kind __KC_OR(cudaMemcpyDeviceToHost)
-__KC_API __kcCheckSymbol(const void *symbol, size_t bytes, size_t offset) {
+__KC_API __kcCopySymbol(const void *symbol, int is_target, const void *other, size_t bytes, size_t offset,
+                        enum cudaMemcpyKind kind, int waits) {
     size_t size;
+    void *at;
     __KC_TRY(cudaGetSymbolSize(&size, symbol));
-    return __kcReturn(offset <= size && bytes <= size - offset ? cudaSuccess : cudaErrorInvalidValue);
+    __KC_TRY(cudaGetSymbolAddress(&at, symbol));
+    __KC_NEED(offset <= size && bytes <= size - offset, cudaErrorInvalidValue);
+    at = (char *)at + offset;
+    return __kcCopyRows(is_target ? at : (void *)other, bytes, is_target ? other : at, bytes, bytes, 1, kind, waits);
 }
 __KC_API cudaMemcpyToSymbol(const void *symbol, const void *from, __KC_TO_SYMBOL) {
-    __KC_TRY(__kcCheckSymbol(symbol, bytes, offset));
-    return cudaMemcpy((char *)symbol + offset, from, bytes, kind);
+    return __kcCopySymbol(symbol, 1, from, bytes, offset, kind, 1);
 }
 __KC_API cudaMemcpyFromSymbol(void *to, const void *symbol, __KC_FROM_SYMBOL) {
-    __KC_TRY(__kcCheckSymbol(symbol, bytes, offset));
-    return cudaMemcpy(to, (const char *)symbol + offset, bytes, kind);
+    return __kcCopySymbol(symbol, 0, to, bytes, offset, kind, 1);
 }
 __KC_API cudaMemcpyToSymbolAsync(const void *symbol, const void *from, __KC_TO_SYMBOL, __KC_STREAM) {
-    return cudaMemcpyToSymbol(symbol, from, bytes, offset, kind);
+    return __kcCopySymbol(symbol, 1, from, bytes, offset, kind, 0);
 }
 __KC_API cudaMemcpyFromSymbolAsync(void *to, const void *symbol, __KC_FROM_SYMBOL, __KC_STREAM) {
-    return cudaMemcpyFromSymbol(to, symbol, bytes, offset, kind);
+    return __kcCopySymbol(symbol, 0, to, bytes, offset, kind, 0);
 }
 
 /* Streams. */
@@ -242,21 +258,21 @@ __KC_API cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t function, void *da
 
 /* Events. */
 
-cudaError_t cudaEventCreateWithFlags(cudaEvent_t *to, unsigned flags);
-cudaError_t cudaEventRecord(cudaEvent_t event, __KC_STREAM);
-cudaError_t cudaEventSynchronize(cudaEvent_t event);
-cudaError_t cudaEventElapsedTime(float *milliseconds, cudaEvent_t start, cudaEvent_t end);
-cudaError_t cudaEventDestroy(cudaEvent_t event);
+__KC_LINKED(cudaEventCreateWithFlags, (cudaEvent_t *to, unsigned flags));
+__KC_LINKED(cudaEventRecord, (cudaEvent_t event, __KC_STREAM));
+__KC_LINKED(cudaEventSynchronize, (cudaEvent_t event));
+__KC_LINKED(cudaEventElapsedTime, (float *milliseconds, cudaEvent_t start, cudaEvent_t end));
+__KC_LINKED(cudaEventDestroy, (cudaEvent_t event));
 __KC_API cudaEventCreate(cudaEvent_t *to) { return cudaEventCreateWithFlags(to, cudaEventDefault); }
 __KC_API cudaEventQuery(cudaEvent_t event) { return cudaEventSynchronize(event); }
 
 /* Kernels. */
 
-cudaError_t __kcLaunch(const void *kernel, const unsigned *grid, const unsigned *block, void **arguments, size_t shared);
-cudaError_t __kcDescribeKernel(const void *kernel, size_t *shared, int *threads);
+cudaError_t kc_cudaLaunch(const void *kernel, const unsigned *grid, const unsigned *block, void **arguments, size_t shared);
+cudaError_t kc_cudaDescribeKernel(const void *kernel, size_t *shared, int *threads);
 
 __KC_API cudaLaunchKernel(const void *kernel, dim3 grid, dim3 block, void **arguments, size_t shared, cudaStream_t stream) {
-    return __kcLaunch(kernel, &grid.x, &block.x, arguments, shared);
+    return kc_cudaLaunch(kernel, &grid.x, &block.x, arguments, shared);
 }
 /* Kernels that wait for their whole grid are refused when they are compiled, so any other may start this way. */
 __KC_API cudaLaunchCooperativeKernel(const void *kernel, dim3 grid, dim3 block, void **arguments, size_t shared, cudaStream_t stream) {
@@ -265,8 +281,8 @@ __KC_API cudaLaunchCooperativeKernel(const void *kernel, dim3 grid, dim3 block, 
 __KC_API cudaFuncGetAttributes(struct cudaFuncAttributes *to, const void *kernel) {
     struct __kcDevice d;
     memset(to, 0, sizeof *to);
-    __KC_TRY(__kcDescribeDevice(&d));
-    __KC_TRY(__kcDescribeKernel(kernel, &to->sharedSizeBytes, &to->maxThreadsPerBlock));
+    __KC_TRY(kc_cudaDescribeDevice(&d));
+    __KC_TRY(kc_cudaDescribeKernel(kernel, &to->sharedSizeBytes, &to->maxThreadsPerBlock));
     to->numRegs = 32, to->ptxVersion = to->binaryVersion = 70, to->preferredShmemCarveout = -1;
     to->maxDynamicSharedSizeBytes = d.shared - (int)to->sharedSizeBytes;
     return cudaSuccess;
@@ -309,8 +325,8 @@ __KC_API cudaProfilerStart(void) { return __KC_OK; }
 __KC_API cudaProfilerStop(void) { return __KC_OK; }
 
 /* Says that a function of one of NVIDIA's libraries was asked to compute, and ends the program. */
-void __kcMissingFunction(const char *name) __attribute__((noreturn));
-#define __KC_MISSING(Status, name, First) __KC_INLINE Status name(First first, ...) { __kcMissingFunction(#name); }
+void kc_cudaMissingFunction(const char *name) __attribute__((noreturn));
+#define __KC_MISSING(Status, name, First) __KC_INLINE Status name(First first, ...) { kc_cudaMissingFunction(#name); }
 
 __KC_END_C
 #endif

@@ -44,12 +44,12 @@ __KC_MATH(normcdf, erfc(-x * M_SQRT1_2) / 2)
 __KC_MATH(sinpi, (x = remainder(x, 2), sin(M_PI * (fabs(x) > 0.5 ? copysign(1, x) - x : x))))
 __KC_MATH(cospi, sin(M_PI * (0.5 - fabs(remainder(x, 2)))))
 
-/* The file's kernels. kc names the symbol, and adds it to the object. */
-extern "C" const char __KC_MODULE[] __attribute__((visibility("hidden")));
-extern "C" void __kcRegisterKernel(const void *module, const void *stub, const char *instance);
-extern "C" void __kcRegisterVariable(const void *module, const void *host, size_t bytes, const char *name, int managed);
-extern "C" void __kcConfigure(const unsigned *grid, const unsigned *block, size_t shared);
-extern "C" void __kcLaunchConfigured(const void *stub, void **arguments);
+extern "C" {
+void kc_cudaRegisterKernel(const char *file, const void *stub, const char *key);
+void *kc_cudaRegisterVariable(const char *file, const char *name, const void *symbol, size_t bytes, bool is_managed);
+void kc_cudaConfigure(const unsigned *grid, const unsigned *block, size_t shared);
+void kc_cudaLaunchConfigured(const void *stub, void **arguments);
+}
 
 namespace __kc {
 /* A kernel's template arguments and its type, in a form that the C++ compiler will spell out. */
@@ -61,7 +61,7 @@ template <int Number, class Arguments, class Signature> struct Kernel { typedef 
 template <class T> using Captured = typename std::remove_cv<typename std::remove_reference<T>::type>::type;
 
 inline void configure(dim3 grid, dim3 block, size_t shared = 0, cudaStream_t = 0) {
-    __kcConfigure(&grid.x, &block.x, shared);
+    kc_cudaConfigure(&grid.x, &block.x, shared);
 }
 
 namespace {
@@ -71,7 +71,7 @@ template <class K> const char *__kc_instance() { return __PRETTY_FUNCTION__; }
 template <class K, typename K::Stub stub> struct Registration {
     static const bool at_start;
     static bool once() {
-        static bool done = (__kcRegisterKernel(__KC_MODULE, (const void *)stub, __kc_instance<K>()), true);
+        static bool done = (kc_cudaRegisterKernel(__KC_FILE, (const void *)stub, __kc_instance<K>()), true);
         return done;
     }
 };
@@ -81,13 +81,13 @@ template <class K, typename K::Stub stub, class... A> void launch(A &...argument
     void *addresses[] = {(void *)__builtin_addressof(arguments)..., nullptr};
     /* Another file's constructor may launch the kernel before this file's have run. */
     if (!Registration<K, stub>::at_start) Registration<K, stub>::once();
-    __kcLaunchConfigured((const void *)stub, addresses);
+    kc_cudaLaunchConfigured((const void *)stub, addresses);
 }
 
-struct Variable {
-    template <class T> Variable(T &host, const char *name, bool managed) {
-        __kcRegisterVariable(__KC_MODULE, (const void *)__builtin_addressof(host), sizeof host, name, managed);
-    }
-};
+/* Returns the variable that kernels use. */
+template <class T> T &variable(T &stand_in, const char *name, bool is_managed) {
+    const void *symbol = (const void *)__builtin_addressof(stand_in);
+    return *(T *)kc_cudaRegisterVariable(__KC_FILE, name, symbol, sizeof stand_in, is_managed);
+}
 }
 }

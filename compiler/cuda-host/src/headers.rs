@@ -1,6 +1,6 @@
 //! The headers that stand in for the CUDA toolkit's.
 
-/// The header that a `.cu` file has without asking. It needs `__KC_MODULE` defined as the symbol of its kernels.
+/// The header that a `.cu` file has without asking. It needs `__KC_FILE` defined as the file's tag, in quotes.
 pub const PRELUDE: &str = "kc_prelude.h";
 
 macro_rules! files {

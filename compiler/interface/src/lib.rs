@@ -5,6 +5,7 @@
 
 pub mod host;
 mod plan;
+pub mod printf;
 mod reflect;
 mod target;
 

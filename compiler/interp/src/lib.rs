@@ -37,5 +37,4 @@ mod thread;
 
 pub use grid::Grid;
 pub use interpreter::{Event, Interpreter, Options, Stream};
-pub use library::format_print;
 pub use stop::Stop;

@@ -165,7 +165,7 @@ impl kc_runtime::Program for Kernels {
 
     fn print(&self, call: &PrintCall) {
         if let Some(Site::Print(format)) = self.stages.borrow().module.sites.get(SiteId::from_u32(call.site))
-            && let Ok(text) = kc_interp::format_print(format, &call.operands)
+            && let Ok(text) = kc_interface::printf::format_print(format, &call.operands)
         {
             // As in C, a stream that cannot be written does not stop the program.
             _ = std::io::stdout().write_all(&text);

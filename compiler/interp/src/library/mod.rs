@@ -1,11 +1,9 @@
 //! The common part of the C library, with every access checked like the program's own.
 
-mod format;
 mod stdio;
 mod stdlib;
 mod string;
 
-pub use format::format_print;
 use kc_ir::Name;
 
 use crate::access::Place;

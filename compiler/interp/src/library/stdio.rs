@@ -1,6 +1,7 @@
 //! The output functions of `<stdio.h>`, on standard output and standard error.
 
-use super::format::{Source, expand};
+use kc_interface::printf::{self, Source, expand};
+
 use super::{Answer, Call};
 use crate::access::Place;
 use crate::memory::Kind;
@@ -109,10 +110,28 @@ impl Call<'_, '_> {
     }
 }
 
+impl From<printf::Error> for Stop {
+    fn from(error: printf::Error) -> Stop {
+        match error {
+            printf::Error::MissingArgument => {
+                Stop::fault(codes::BAD_CALL, "the format has more conversions than there are arguments")
+            }
+            printf::Error::NoMemory => {
+                Stop::fault(codes::BAD_CALL, "`%s` cannot print a string that lies in a device's memory")
+            }
+            printf::Error::Conversion(text) => {
+                Stop::fault(codes::UNKNOWN_IMPORT, format!("the interpreter cannot print `%{text}`"))
+            }
+        }
+    }
+}
+
 impl Source for (&mut Call<'_, '_>, Arguments<'_>) {
+    type Error = Stop;
+
     fn next_word(&mut self) -> Outcome<u64> {
         match self {
-            (_, Arguments::Given(words)) => words.next_word(),
+            (_, Arguments::Given(words)) => Ok(words.next_word()?),
             (call, Arguments::InMemory(address)) => {
                 call.machine.load(call.place, *address, 8).inspect(|_| *address += 8)
             }

@@ -81,7 +81,7 @@ fn printf_formats_as_glibc_does() {
         assert_eq!(printed(&[format], &format!("call @printf(@0{arguments})")), expected);
     }
     assert_eq!(printed(&["%.2s|%5s|%s", "abc"], "call @printf(@0, @1, @1, null)"), "ab|  abc|(null)");
-    assert_eq!(kc_interp::format_print("%d %g", &[7, 0.5f64.to_bits()]), Ok(b"7 0.5".into()));
+    assert_eq!(kc_interface::printf::format_print("%d %g", &[7, 0.5f64.to_bits()]), Ok(b"7 0.5".into()));
 }
 
 #[test]

@@ -1,38 +1,50 @@
 //! The formats of `printf` (C17 7.21.6.1), as glibc writes them.
 
-use crate::stop::Outcome;
-use crate::{Stop, codes};
-
 /// The greatest width or precision. C promises only 4095.
 const MAX_COUNT: usize = 60_000;
 
-/// What a kernel's `print` prints, for those who run kernels elsewhere. Floats are the bits of `f64`s.
+/// Why a format cannot be expanded.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Error {
+    /// It has more conversions than there are arguments.
+    MissingArgument,
+    /// A `%s` needs memory that is out of reach.
+    NoMemory,
+    /// What follows a `%` is unknown, or too wide.
+    Conversion(String),
+}
+
+/// What a kernel's `print` prints. Floats are the bits of `f64`s.
 ///
 /// It fails if an operand is missing, and on `%n` and `%s`, which need the kernel's memory.
-pub fn format_print(format: &str, mut operands: &[u64]) -> Result<Vec<u8>, Stop> {
+pub fn format_print(format: &str, mut operands: &[u64]) -> Result<Vec<u8>, Error> {
     expand(format.as_bytes(), &mut operands)
 }
 
 /// Where a format's arguments come from.
-pub(super) trait Source {
-    fn next_word(&mut self) -> Outcome<u64>;
+pub trait Source {
+    /// How it fails.
+    type Error: From<Error>;
+    /// The bits of the next argument.
+    fn next_word(&mut self) -> Result<u64, Self::Error>;
     /// The string at an address, up to `limit` bytes.
-    fn text(&mut self, address: u64, limit: u64) -> Outcome<Vec<u8>>;
+    fn text(&mut self, address: u64, limit: u64) -> Result<Vec<u8>, Self::Error>;
 }
 
 impl Source for &[u64] {
-    fn next_word(&mut self) -> Outcome<u64> {
-        let missing =
-            || Stop::fault(codes::BAD_CALL, "the format has more conversions than there are arguments");
-        self.split_off_first().copied().ok_or_else(missing)
+    type Error = Error;
+
+    fn next_word(&mut self) -> Result<u64, Error> {
+        self.split_off_first().copied().ok_or(Error::MissingArgument)
     }
 
-    fn text(&mut self, _: u64, _: u64) -> Outcome<Vec<u8>> {
-        Err(Stop::fault(codes::BAD_CALL, "`%s` cannot print a string that lies in a device's memory"))
+    fn text(&mut self, _: u64, _: u64) -> Result<Vec<u8>, Error> {
+        Err(Error::NoMemory)
     }
 }
 
-pub(super) fn expand(mut format: &[u8], source: &mut impl Source) -> Outcome<Vec<u8>> {
+/// What `printf` prints.
+pub fn expand<S: Source>(mut format: &[u8], source: &mut S) -> Result<Vec<u8>, S::Error> {
     let mut text = Vec::new();
     while let Some(&byte) = format.split_off_first() {
         if byte != b'%' {
@@ -64,7 +76,7 @@ struct Conversion {
 
 impl Conversion {
     /// Takes what follows a `%`.
-    fn parse(format: &mut &[u8], source: &mut impl Source) -> Outcome<Conversion> {
+    fn parse<S: Source>(format: &mut &[u8], source: &mut S) -> Result<Conversion, S::Error> {
         let whole = *format;
         let mut count = |format: &mut &[u8]| match take(format, b"*") {
             [] => Ok(take(format, b"0123456789")
@@ -85,10 +97,7 @@ impl Conversion {
         let (letter, width) = (format.split_off_first().copied().unwrap_or(0), width.unsigned_abs() as usize);
         if !b"diouxXcspfFeEgGaA%".contains(&letter) || width.max(precision.unwrap_or(0)) > MAX_COUNT {
             let text = whole[..whole.len() - format.len()].escape_ascii();
-            return Err(Stop::fault(
-                codes::UNKNOWN_IMPORT,
-                format!("the interpreter cannot print `%{text}`"),
-            ));
+            return Err(Error::Conversion(text.to_string()).into());
         }
         Ok(Conversion { letter, precision, flags, width, bits })
     }

@@ -50,7 +50,5 @@ pub fn headers() -> Vec<(&'static str, String)> {
     let absent = ABSENT.iter().flat_map(|&(library, names)| {
         named(names, format!("#error \"this program needs NVIDIA's {library}, which kc does not provide\"\n"))
     });
-    // The folder is searched before a toolkit's that `-I` may name, so no option marks it as the system's.
-    let quiet = |(name, text)| (name, format!("#pragma GCC system_header\n{text}"));
-    files.chain(aliases).chain(absent).map(quiet).collect()
+    files.chain(aliases).chain(absent).collect()
 }

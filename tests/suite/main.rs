@@ -3,6 +3,7 @@
 mod annotations;
 mod cases;
 mod command;
+mod cuda;
 mod data;
 mod folder;
 mod limits;
@@ -27,6 +28,7 @@ fn main() -> std::process::ExitCode {
     }));
     trials.extend(command::trials());
     trials.extend(limits::trials());
+    trials.extend(cuda::trials());
     trials.extend(manual::trials());
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }

@@ -26,6 +26,9 @@ use serde::{Deserialize, Serialize};
 /// The distance to the end of an object of unknown size; its start is at `-UNBOUNDED`.
 pub const UNBOUNDED: i64 = 1 << 61;
 
+/// The most bytes of shared memory that a block of a built program has on the CPU: as many as on Volta.
+pub const CPU_SHARED_BYTES: u32 = 96 << 10;
+
 /// The first failed check of a launch.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[repr(C)]

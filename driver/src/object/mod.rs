@@ -2,6 +2,7 @@
 //!
 //! The system's linker joins such files with [`RUNTIME`], and the result needs no compiler to run.
 
+mod cuda;
 mod library;
 mod variants;
 
@@ -14,6 +15,7 @@ use kc_linked::bundle::{self, Bundle, CpuVariant, GpuVariant};
 use kc_native::{Object, Purpose};
 use kc_runtime::Variant;
 
+pub use self::cuda::{DeviceHalf, DeviceObject};
 use crate::session::kernels::{Kernels, is_lack, request};
 use crate::specialize::{Kernel, Specializer};
 use crate::{Error, Program};
@@ -41,14 +43,17 @@ struct Writer {
 impl Program {
     /// The bytes of an object file. The program must have been compiled as [`separate`](crate::Options::separate).
     pub fn object(&self, options: ObjectOptions) -> Result<Vec<u8>, Error> {
-        let name = self.files_read().first().and_then(|path| path.file_name()).unwrap_or_default();
-        let object = Object::new(&name.to_string_lossy(), options.machine)?;
-        let writer = Writer { stages: Specializer::new(self), object, symbols: Vec::new() };
-        writer.write(options).map_err(|error| self.error(error))
+        Writer::new(self, options)?.write(options).map_err(|error| self.error(error))
     }
 }
 
 impl Writer {
+    fn new(program: &Program, options: ObjectOptions) -> Result<Writer, Diagnostic> {
+        let name = program.files_read().first().and_then(|path| path.file_name()).unwrap_or_default();
+        let object = Object::new(&name.to_string_lossy(), options.machine)?;
+        Ok(Writer { stages: Specializer::new(program), object, symbols: Vec::new() })
+    }
+
     fn write(mut self, options: ObjectOptions) -> Result<Vec<u8>, Diagnostic> {
         let program = self.stages.program.clone();
         self.stages.prepare_host_code();
@@ -74,6 +79,10 @@ impl Writer {
 
         let kernels = Kernel::all(&program).map(|kernel| self.kernel(kernel)).collect::<Result<_, _>>()?;
         let bundle = Bundle { kernels, ..self.sites() };
+        self.finish(&bundle)
+    }
+
+    fn finish(self, bundle: &Bundle) -> Result<Vec<u8>, Diagnostic> {
         self.object.finish(&self.stages.module, bundle.encode(), &self.symbols)
     }
 

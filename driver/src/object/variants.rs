@@ -70,3 +70,24 @@ pub(super) fn for_gpu(kernel: u32, options: &Options) -> Vec<(Variant, Target)> 
     all.push((Variant { small_objects: true, descriptors: true, ..checked }, without_addresses));
     all
 }
+
+/// The variants of a CUDA kernel, each of which takes any block. Only one that uses warps cares about subgroups.
+pub(super) fn for_grid(any: Variant, uses_warps: bool) -> Vec<(Variant, Target)> {
+    let usual = Variant { small_objects: true, ..any };
+    let without_subgroups = |target| Target { subgroup_size: None, ..target };
+    let mut all = Vec::new();
+    if uses_warps {
+        all.extend(
+            [nvidia(), desktop(), Target { subgroup_size: Some(64), ..desktop() }].map(|it| (usual, it)),
+        );
+        all.push((any, desktop()));
+    }
+    all.extend([nvidia(), desktop()].map(|target| (usual, without_subgroups(target))));
+    all.extend(
+        [false, true].map(|cuts| (Variant { descriptors: true, ..usual }, without_subgroups(lavapipe(cuts)))),
+    );
+    all.extend([(any, Target::portable()), (any, least())]);
+    // The launch tests the shared memory against the real device's.
+    all.iter_mut().for_each(|(_, target)| target.limits.shared_bytes = u32::MAX);
+    all
+}

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use kc_diagnostics::Diagnostic;
 use kc_grid::MemoryUse;
-use kc_interface::host::{CpuCombine, CpuNest};
+use kc_interface::host::{CPU_SHARED_BYTES, CpuCombine, CpuNest};
 use kc_interface::{Assumptions, GridPlan, Target};
 use kc_ir::{FuncId, Site, SiteId, Symbol};
 use kc_native::{Jit, Purpose};
@@ -45,6 +45,7 @@ pub(crate) fn request(variant: Variant) -> Request {
         Form::Trusting => Request { trusts_footprint: true, ..common },
         Form::Checked => common,
         Form::Grid { block, shared_bytes } => Request { block: Some(block), shared_bytes, ..common },
+        Form::AnyGrid => Request { shared_bytes: CPU_SHARED_BYTES, ..common },
     }
 }
 

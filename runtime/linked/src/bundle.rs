@@ -7,6 +7,8 @@ use kc_interface::{Features, SiteReflection, Target};
 use kc_runtime::{Dispatch, Form, GpuCode, Variant};
 use serde::{Deserialize, Serialize};
 
+use crate::cuda::catalog::Catalog;
+
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// The abilities that code may rely on without naming them among its needs.
@@ -21,6 +23,8 @@ pub struct Bundle {
     pub sites: Vec<Site>,
     /// The names of the files that sites lie in.
     pub files: Vec<String>,
+    /// For the device half of a `.cu` file.
+    pub cuda: Option<Catalog>,
 }
 
 /// What comes first, so that a program starts without decoding the rest.
@@ -111,7 +115,8 @@ impl Heading<'_> {
 
 /// Whether code that was compiled in one form is right for a launch in another.
 fn serves(compiled: Form, wanted: Form) -> bool {
-    compiled == wanted || (compiled, wanted) == (Form::Checked, Form::Trusting)
+    compiled == wanted
+        || matches!((compiled, wanted), (Form::Checked, Form::Trusting) | (Form::AnyGrid, Form::Grid { .. }))
 }
 
 impl Kernel {
@@ -152,13 +157,16 @@ impl GpuVariant {
             size.iter().product::<u32>() <= device.limits.group_invocations
                 && size.iter().zip(device.limits.group_size).all(|(&size, limit)| size <= limit)
         };
+        let fills_subgroups = |size| !matches!(wanted.form, Form::Grid { block, .. } if block[0] % size != 0);
         serves(own.form, wanted.form)
             && (own.assumes == Default::default() || own.assumes == wanted.assumes)
             && (wanted.small_objects || !own.small_objects)
             && (wanted.descriptors || !own.descriptors)
             && (wanted.half_storage || code.half_arrays.is_empty())
             && (target.cuts_loops || !device.cuts_loops)
-            && target.subgroup_size.is_none_or(|size| device.subgroup_size == Some(size))
+            && target
+                .subgroup_size
+                .is_none_or(|size| device.subgroup_size == Some(size) && fills_subgroups(size))
             && target.limits.push_constant_bytes <= device.limits.push_constant_bytes
             && code.entry.shared_bytes <= device.limits.shared_bytes
             && !matches!(&code.dispatch, Dispatch::Nest { plan, .. } if !fits(plan.group_size))

@@ -8,6 +8,7 @@
 
 pub mod bundle;
 mod context;
+pub mod cuda;
 mod failure;
 mod frees;
 mod process;

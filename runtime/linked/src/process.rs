@@ -78,7 +78,7 @@ pub(crate) fn install() {
 
 fn start() -> Result<Run, RunError> {
     let mut run = new_run(run_options(None).unwrap_or_else(|failure| failure.exit()))?;
-    run.set_timing(REPORT.get().is_some());
+    run.set_timing(wants_report());
     Ok(run)
 }
 
@@ -89,13 +89,23 @@ fn fail(error: RunError) -> ! {
     unsafe { libc::exit(status) }
 }
 
+pub(crate) fn wants_report() -> bool {
+    REPORT.get().is_some()
+}
+
+/// CUDA has a run of its own, and a new one after each reset.
+fn join(mut all: Report, more: Report) -> Report {
+    all.launches += more.launches;
+    all.bytes_uploaded += more.bytes_uploaded;
+    all.bytes_downloaded += more.bytes_downloaded;
+    all.nests.extend(more.nests);
+    Report { device: more.device, ..all }
+}
+
 extern "C" fn write_report() {
     let Some(wanted) = REPORT.get().filter(|wanted| wanted.process == std::process::id()) else { return };
-    let locate = |number| {
-        let (_, kernel) = Units::kernel(number);
-        (kernel.function.clone(), kernel.line)
-    };
-    let report = with_run(Patience::IfStarted, |run| run.wait().map(|()| run.take_report(locate)));
+    let report = with_run(Patience::IfStarted, |run| run.wait().map(|()| run.take_report(Units::locate)));
+    let report = report.into_iter().chain(crate::cuda::take_reports()).reduce(join);
     let report = Report {
         run_ms: wanted.start.elapsed().as_secs_f64() * 1e3,
         ..report.unwrap_or_else(|| Report { device: DeviceReport::cpu(), ..Report::default() })

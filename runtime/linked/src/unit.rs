@@ -3,11 +3,11 @@
 use std::ops::Range;
 use std::sync::{OnceLock, PoisonError, RwLock, RwLockReadGuard};
 
-use kc_interface::Target;
 use kc_interface::host::{CpuCombine, CpuNest, UnitRecord, machine_level};
+use kc_interface::{GridPlan, Target};
 use kc_runtime::process::{Patience, with_run};
 use kc_runtime::vulkan::{self, PrintCall};
-use kc_runtime::{CpuCode, GlobalUse, GpuCode, KernelInfo, Program, Refusal, Run, Variant};
+use kc_runtime::{CpuCode, Dispatch, Form, GlobalUse, GpuCode, KernelInfo, Program, Refusal, Run, Variant};
 
 use crate::bundle::{Bundle, Heading, Kernel};
 use crate::failure::{Failure, Status};
@@ -108,6 +108,12 @@ impl Units {
         (unit, &unit.bundle().kernels[(number - unit.kernels.start) as usize])
     }
 
+    /// A kernel's function and line.
+    pub(crate) fn locate(number: u32) -> (String, u32) {
+        let (_, kernel) = Units::kernel(number);
+        (kernel.function.clone(), kernel.line)
+    }
+
     pub(crate) fn owns_code(address: usize) -> bool {
         Units::find(|unit| unit.code.contains(&address)).is_some()
     }
@@ -136,7 +142,13 @@ impl Program for Units {
 
     fn compile_for_gpu(&self, variant: Variant, target: &Target) -> Result<GpuCode, Refusal> {
         let (_, kernel) = Units::kernel(variant.kernel);
-        kernel.for_gpu(variant, target).cloned().map_err(|lacks| match &kernel.refusal {
+        let for_launch = |code: &GpuCode| match variant.form {
+            Form::Grid { block, .. } => {
+                GpuCode { dispatch: Dispatch::Grid(GridPlan { group_size: block }), ..code.clone() }
+            }
+            _ => code.clone(),
+        };
+        kernel.for_gpu(variant, target).map(for_launch).map_err(|lacks| match &kernel.refusal {
             Some(why) => Refusal::Unsupported(why.as_str().into()),
             None if lacks.is_empty() => {
                 Refusal::DeviceLacks("the program has no code that suits this device".into())
@@ -159,6 +171,8 @@ impl Program for Units {
         }
     }
 
-    /// A loop that prints is no nest.
-    fn print(&self, _: &PrintCall) {}
+    /// A loop that prints is no nest, so this comes from a CUDA kernel.
+    fn print(&self, call: &PrintCall) {
+        crate::cuda::print(call);
+    }
 }

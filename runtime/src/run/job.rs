@@ -152,7 +152,7 @@ impl Job {
     pub fn parallelism(&self) -> u64 {
         match self.variant.form {
             Form::Grid { block, .. } => volume(self.counts).saturating_mul(volume(block)),
-            Form::Trusting | Form::Checked => volume(self.counts),
+            Form::Trusting | Form::Checked | Form::AnyGrid => volume(self.counts),
         }
     }
 

@@ -127,6 +127,9 @@ pub enum Form {
         /// Bytes of dynamic shared memory.
         shared_bytes: u32,
     },
+    /// A CUDA kernel for any of those. On the CPU the block's sizes and the shared bytes are arguments too, before
+    /// the grid's. No launch has this form, but code that was compiled ahead of time does.
+    AnyGrid,
 }
 
 /// Where a kernel runs.

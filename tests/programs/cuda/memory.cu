@@ -105,12 +105,30 @@ static void shared_with_the_host(int *a) {
     OK(cudaFree(managed));
 }
 
+// A GPU may see this memory at another address than the host does. It must then refuse, and not go astray.
+static void pointers_in_managed_memory() {
+    Span *spans;
+    int *managed;
+    OK(cudaMallocManaged(&spans, sizeof *spans));
+    OK(cudaMallocManaged(&managed, sizeof *managed));
+    for (int *target : {managed, &total}) {
+        *spans = {0, target, 4}, *target = 1;
+        add_through<<<1, 1>>>(spans);
+        cudaError_t error = cudaGetLastError();
+        OK(cudaDeviceSynchronize());
+        CHECK(error ? error == cudaErrorNotSupported : *target == 5);
+        printf("%s\n", error ? "refused" : "followed");
+    }
+    total = 0;
+}
+
 void memory() {
     int *a;
     OK(cudaMalloc(&a, 400));
     device_memory(a);
     symbols(a);
     shared_with_the_host(a);
+    pointers_in_managed_memory();
     OK(cudaGetLastError());
     OK(cudaDeviceReset());
     CHECK(total == 5 && cudaFree(a) == cudaErrorInvalidValue);

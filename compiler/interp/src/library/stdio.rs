@@ -106,7 +106,7 @@ impl Call<'_, '_> {
     }
 
     fn expand(&mut self, format: &[u8], arguments: Arguments<'_>) -> Outcome<Vec<u8>> {
-        expand(format, &mut (self, arguments))
+        expand(format, &mut Reader(self, arguments))
     }
 }
 
@@ -126,13 +126,16 @@ impl From<printf::Error> for Stop {
     }
 }
 
-impl Source for (&mut Call<'_, '_>, Arguments<'_>) {
+/// A call, and what remains of its arguments.
+struct Reader<'r, 'a, 'm>(&'r mut Call<'a, 'm>, Arguments<'r>);
+
+impl Source for Reader<'_, '_, '_> {
     type Error = Stop;
 
     fn next_word(&mut self) -> Outcome<u64> {
         match self {
-            (_, Arguments::Given(words)) => Ok(words.next_word()?),
-            (call, Arguments::InMemory(address)) => {
+            Reader(_, Arguments::Given(words)) => Ok(words.next_word()?),
+            Reader(call, Arguments::InMemory(address)) => {
                 call.machine.load(call.place, *address, 8).inspect(|_| *address += 8)
             }
         }

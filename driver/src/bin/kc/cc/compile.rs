@@ -6,6 +6,7 @@ use std::process::{Command, Stdio};
 use kc::diagnostics::{Diagnostic, Severity, Span};
 use kc::{Error, Language, Options, codes};
 
+use super::cuda::{Headers, mentions};
 use super::options::{Dependencies, Invocation, Kind, Source, Stage};
 use super::tools::{self, Tool};
 use crate::emit::escape_for_make;
@@ -24,11 +25,17 @@ impl Job<'_> {
     pub fn run(&self) -> Result<(), Error> {
         let (path, bytes) = source::read(&self.source.path)?;
         let input = (path != self.source.path).then_some(&*bytes);
+        // A C build that probes for CUDA should not find it, so there the headers must be asked for by name.
+        let may_use_cuda =
+            matches!(self.source.kind, Kind::Cuda | Kind::Cxx) || mentions(&bytes, "cuda_runtime");
+        let headers = may_use_cuda.then(Headers::new).transpose()?;
+        let served = headers.as_ref().map(|headers| headers.serve(self.invocation, self.source.kind));
+        let job = Job { invocation: served.as_ref().unwrap_or(self.invocation), ..*self };
         match self.source.kind {
-            Kind::C => self.compile_c(&path, &bytes).or_else(|error| self.fall_back(error, input)),
-            Kind::Cuda => Err(unsupported("CUDA programs")),
-            Kind::Cxx => tools::run(&mut self.system_compiler(Tool::Cxx)?, input, self.invocation),
-            Kind::Other => tools::run(&mut self.system_compiler(Tool::C)?, input, self.invocation),
+            Kind::C => job.compile_c(&path, &bytes).or_else(|error| job.fall_back(error, input)),
+            Kind::Cuda => job.compile_cuda(&path, &bytes, input),
+            Kind::Cxx => tools::run(&mut job.system_compiler(Tool::Cxx)?, input, self.invocation),
+            Kind::Other => tools::run(&mut job.system_compiler(Tool::C)?, input, self.invocation),
         }
     }
 

@@ -6,7 +6,8 @@ use std::path::Path;
 use kc::Error;
 use kc::object::RUNTIME;
 
-use super::options::{Invocation, Kind};
+use super::cuda;
+use super::options::Invocation;
 use super::tools::{self, Scratch, Tool};
 
 const RUNTIME_NAME: &str = "kc-runtime.o";
@@ -18,12 +19,12 @@ const WATCH_FREES: &str =
 /// `words` are the linker's inputs and options, in their order.
 pub fn link(
     invocation: &Invocation,
-    words: Vec<OsString>,
+    mut words: Vec<OsString>,
     output: &Path,
     scratch: &Scratch,
 ) -> Result<(), Error> {
-    let is_cxx = invocation.sources().any(|source| matches!(source.kind, Kind::Cuda | Kind::Cxx));
-    let mut command = if is_cxx { Tool::Cxx } else { Tool::C }.command(invocation)?;
+    words.retain(|word| !cuda::is_toolkit_library(word));
+    let mut command = if cuda::needs_cxx(invocation) { Tool::Cxx } else { Tool::C }.command(invocation)?;
     command.arg("-o").arg(output);
     if invocation.links_with("-r") {
         return tools::run(command.args(words), None, invocation);

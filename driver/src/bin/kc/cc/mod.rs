@@ -1,6 +1,7 @@
 //! `kc cc`: builds objects and programs, in place of cc or nvcc.
 
 mod compile;
+mod cuda;
 mod link;
 pub mod options;
 pub mod tools;

@@ -90,13 +90,28 @@ pub struct Tolerance {
 }
 
 impl Tolerance {
+    /// A few roundings to f16.
+    pub(crate) const HALVES: Tolerance = Tolerance { error: 5e-3, outliers: 0.0 };
+
     pub(crate) fn compare(self, expected: &Array, found: &Array) -> Result<()> {
         if expected.bytes() == found.bytes() {
-            return Ok(());
+            Ok(())
+        } else if let Some((expected, found)) = expected.as_slice::<f32>().zip(found.as_slice()) {
+            self.compare_as(expected, found)
+        } else if let Some((expected, found)) = expected.as_slice::<f64>().zip(found.as_slice()) {
+            self.compare_as(expected, found)
+        } else if let Some((expected, found)) = expected.as_slice::<i32>().zip(found.as_slice()) {
+            self.compare_as(expected, found)
+        } else {
+            self.compare_as(expected.bytes(), found.bytes())
         }
-        let allowed = self.error * expected.iter().map(|value| value.as_f64().abs()).fold(0.0, f64::max);
-        let close = |(a, b): &(Scalar, Scalar)| (a.as_f64() - b.as_f64()).abs() <= allowed;
-        let mut wrong = expected.iter().zip(found.iter()).enumerate().filter(|(_, pair)| !close(pair));
+    }
+
+    fn compare_as<T: Copy + Into<f64>>(self, expected: &[T], found: &[T]) -> Result<()> {
+        let allowed = self.error * expected.iter().map(|&value| value.into().abs()).fold(0.0, f64::max);
+        let pairs = expected.iter().zip(found).map(|(&a, &b)| (a.into(), b.into()));
+        let is_close = |(a, b): (f64, f64)| (a - b).abs() <= allowed;
+        let mut wrong = pairs.enumerate().filter(|&(_, pair)| !is_close(pair));
         match wrong.nth((self.outliers * expected.len() as f64) as usize) {
             Some((index, (expected, found))) => bail!("element {index} is {found}, not {expected}"),
             None => Ok(()),

@@ -12,7 +12,7 @@ pub enum Size {
     Large,
     /// Nearly as large, and a multiple of nothing useful.
     Awkward,
-    /// Enough to keep a data-centre GPU busy for about a millisecond.
+    /// Far larger than a data-centre GPU's cache, or enough to keep it busy for a millisecond.
     Huge,
 }
 
@@ -45,6 +45,11 @@ impl Kernel {
     pub fn problem(&self, size: Size) -> Problem {
         (self.problem)(self.sizes[size as usize])
     }
+
+    /// Whether its floats lose little as halves.
+    pub(crate) fn fits_halves(&self) -> bool {
+        ["saxpy", "transpose", "jacobi", "heat3d", "convolve", "matmul", "matvec"].contains(&self.name)
+    }
 }
 
 macro_rules! suite {
@@ -66,8 +71,8 @@ const LINE: [u32; 3] = [256, 1, 1];
 const SHORT_LINE: [u32; 3] = [64, 1, 1];
 const SQUARE: [u32; 3] = [16, 16, 1];
 
-const VECTOR: [usize; 4] = [1 << 14, 1 << 21, 2_000_003, 1 << 27];
-const IMAGE: [usize; 4] = [128, 1024, 1021, 12_288];
+const VECTOR: [usize; 4] = [1 << 14, 1 << 21, 2_000_003, 1 << 26];
+const IMAGE: [usize; 4] = [128, 1024, 1021, 8192];
 
 const EXACT: Tolerance = Tolerance { error: 0.0, outliers: 0.0 };
 const ROUNDING: Tolerance = Tolerance { error: 1e-4, outliers: 0.0 };
@@ -86,25 +91,25 @@ pub const SUITE: &[Kernel] = suite! {
         |n| Problem::new(n, 1).read(n, fastrand::Rng::f64).read(n, fastrand::Rng::f64).written(n, 0f64);
     transpose SQUARE, IMAGE, EXACT, |n| Problem::new(n, 2).floats(n * n).written(n * n, 0f32);
     jacobi SQUARE, IMAGE, ROUNDING, |n| Problem::new(n, 2).floats(n * n).written(n * n, 0f32);
-    heat3d SQUARE, [32, 128, 101, 512], ROUNDING, |n| Problem::new(n, 3).floats(n * n * n).written(n * n * n, 0f32);
+    heat3d SQUARE, [32, 128, 101, 400], ROUNDING, |n| Problem::new(n, 3).floats(n * n * n).written(n * n * n, 0f32);
     convolve SQUARE, [128, 1024, 1021, 8192], ROUNDING,
         |n| Problem::new(n, 2).floats(25).floats(n * n).written(n * n, 0f32);
     matmul SQUARE, [64, 384, 381, 4096], ROUNDING,
         |n| Problem::new(n, 2).floats(n * n).floats(n * n).written(n * n, 0f32);
-    distances SQUARE, [64, 512, 509, 8192], ROUNDING,
+    distances SQUARE, [64, 512, 509, 4096], ROUNDING,
         |n| Problem::new(n, 2).scalar(ROW as i32).floats(n * ROW).floats(n * ROW).written(n * n, 0f32);
-    matvec SHORT_LINE, [256, 2048, 2039, 16_384], ROUNDING,
+    matvec SHORT_LINE, [256, 2048, 2039, 8192], ROUNDING,
         |n| Problem::new(n, 1).floats(n * n).floats(n).written(n, 0f32);
     dot LINE, VECTOR, LONG_SUM, |n| Problem::new(n, 1).floats(n).floats(n).written(1, 0f32);
     largest LINE, VECTOR, EXACT, |n| Problem::new(n, 1).read(n, |random| random.i32(..)).written(1, 0i32);
     histogram LINE, VECTOR, EXACT, |n| Problem::new(n, 1).bytes(n).written(256, 0i32);
     nbody SHORT_LINE, [256, 2048, 2039, 65_536], ROUNDING, |n| Problem::new(n, 1).floats(3 * n).written(3 * n, 0f32);
-    black_scholes LINE, [1 << 14, 1 << 20, 1_000_003, 1 << 26], ROUNDING, options;
-    softmax SHORT_LINE, [256, 8192, 8191, 1 << 20], ROUNDING,
+    black_scholes LINE, [1 << 14, 1 << 20, 1_000_003, 1 << 25], ROUNDING, options;
+    softmax SHORT_LINE, [256, 8192, 8191, 1 << 19], ROUNDING,
         |n| Problem::new(n, 1).scalar(ROW as i32).floats(n * ROW).written(n * ROW, 0f32);
     mandelbrot SQUARE, [64, 512, 509, 8192], CHAOTIC,
         |n| Problem::new(n, 2).scalar(2.5 / n as f32).written(n * n, 0i32);
-    spmv LINE, [1 << 11, 1 << 17, 130_003, 1 << 22], ROUNDING, sparse;
+    spmv LINE, [1 << 11, 1 << 17, 130_003, 1 << 21], ROUNDING, sparse;
     grayscale LINE, VECTOR, EXACT, |n| Problem::new(n, 1).bytes(3 * n).written(n, 0u8);
     sobel SQUARE, IMAGE, EXACT, |n| Problem::new(n, 2).bytes(n * n).written(n * n, 0u8);
 };

@@ -111,15 +111,17 @@ impl Nvcc {
 }
 
 impl Runner for Nvcc {
-    fn run(&mut self) -> Result<()> {
+    fn run(&mut self, runs: u64) -> Result<()> {
         let parameters: Vec<*const u64> = self.resident.words.iter().map(std::ptr::from_ref).collect();
         let ([x, y, z], [width, height, depth]) = (self.blocks, self.threads);
-        call!(self.resident.driver, cuLaunchKernel(
-            self.function => Handle,
-            x => u32, y => u32, z => u32,
-            width => u32, height => u32, depth => u32,
-            0 => u32, null_mut() => Handle, parameters.as_ptr() => *const *const u64, null_mut() => Handle
-        ));
+        for _ in 0..runs {
+            call!(self.resident.driver, cuLaunchKernel(
+                self.function => Handle,
+                x => u32, y => u32, z => u32,
+                width => u32, height => u32, depth => u32,
+                0 => u32, null_mut() => Handle, parameters.as_ptr() => *const *const u64, null_mut() => Handle
+            ));
+        }
         self.resident.wait()
     }
 
@@ -151,15 +153,17 @@ impl Cublas {
 }
 
 impl Runner for Cublas {
-    fn run(&mut self) -> Result<()> {
+    fn run(&mut self, runs: u64) -> Result<()> {
         let [n, a, b, c] = self.resident.words[..].try_into()?;
         let n = n as i32;
         // cuBLAS reads by columns, so it is given the transposed product.
-        call!(self.library, cublasSgemm_v2(
-            self.handle => Handle, 0 => i32, 0 => i32, n => i32, n => i32, n => i32,
-            &1.0 => *const f32, b => u64, n => i32, a => u64, n => i32,
-            &0.0 => *const f32, c => u64, n => i32
-        ));
+        for _ in 0..runs {
+            call!(self.library, cublasSgemm_v2(
+                self.handle => Handle, 0 => i32, 0 => i32, n => i32, n => i32, n => i32,
+                &1.0 => *const f32, b => u64, n => i32, a => u64, n => i32,
+                &0.0 => *const f32, c => u64, n => i32
+            ));
+        }
         self.resident.wait()
     }
 

@@ -50,11 +50,11 @@ impl Gcc {
 }
 
 impl Runner for Gcc {
-    fn run(&mut self) -> Result<()> {
+    fn run(&mut self, runs: u64) -> Result<()> {
         let pointers: Vec<_> =
             self.arguments.iter_mut().map(|array| array.bytes_mut().as_mut_ptr()).collect();
         // SAFETY: each problem's arrays are as long as its kernel needs.
-        unsafe { (self.entry)(pointers.as_ptr()) };
+        (0..runs).for_each(|_| unsafe { (self.entry)(pointers.as_ptr()) });
         Ok(())
     }
 

@@ -12,8 +12,9 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use kc::{Array, Device};
+use kc::{Array, Device, Half};
 
+use crate::problem::Tolerance;
 use crate::{Clock, Kernel, Problem};
 
 /// One way to run a kernel.
@@ -21,6 +22,8 @@ use crate::{Clock, Kernel, Problem};
 pub enum Peer {
     /// The C loops through kc, on Vulkan.
     KcVulkan,
+    /// The same with `-C half=half2`.
+    KcHalf2,
     /// The CUDA kernel through kc, on Vulkan.
     KcCuda,
     /// The C loops through kc, on the CPU.
@@ -48,14 +51,18 @@ impl fmt::Display for Peer {
 impl Peer {
     /// Whether it has a form of this kernel.
     pub fn offers(self, kernel: &Kernel) -> bool {
-        kernel.name == "matmul" || !matches!(self, Peer::GlslTiled | Peer::Cublas)
+        match self {
+            Peer::GlslTiled | Peer::Cublas => kernel.name == "matmul",
+            Peer::KcHalf2 => kernel.fits_halves(),
+            _ => true,
+        }
     }
 }
 
 /// A kernel that is ready to run, with its data on its device.
 trait Runner {
-    /// Runs it once, and waits.
-    fn run(&mut self) -> Result<()>;
+    /// Runs it so many times, and then waits.
+    fn run(&mut self, runs: u64) -> Result<()>;
     /// Copies the written array's present contents.
     fn read(&mut self, output: &mut Array) -> Result<()>;
 }
@@ -72,10 +79,10 @@ pub struct Bench {
 pub struct Contestant(Box<dyn Runner>);
 
 impl Contestant {
-    /// The time of so many runs, each waited for.
+    /// The time of so many runs, which are queued together where the peer can do that.
     pub fn time(&mut self, runs: u64, clock: Clock) -> Result<Duration> {
         let start = clock.now();
-        (0..runs).try_for_each(|_| self.0.run())?;
+        self.0.run(runs)?;
         Ok(clock.now() - start)
     }
 }
@@ -89,10 +96,12 @@ impl Bench {
         problem: &Problem,
         expected: &mut Option<Array>,
     ) -> Result<Contestant> {
+        let vulkan = Device::Vulkan(self.vulkan);
         let mut runner: Box<dyn Runner> = match peer {
-            Peer::KcVulkan => Box::new(session::Kc::loops(kernel, problem, Device::Vulkan(self.vulkan))?),
-            Peer::KcCpu => Box::new(session::Kc::loops(kernel, problem, Device::Cpu)?),
-            Peer::KcCuda => Box::new(session::Kc::cuda(kernel, problem, Device::Vulkan(self.vulkan))?),
+            Peer::KcVulkan => Box::new(session::Kc::loops(kernel, problem, vulkan, Half::Off)?),
+            Peer::KcHalf2 => Box::new(session::Kc::loops(kernel, problem, vulkan, Half::Pairs)?),
+            Peer::KcCpu => Box::new(session::Kc::loops(kernel, problem, Device::Cpu, Half::Off)?),
+            Peer::KcCuda => Box::new(session::Kc::cuda(kernel, problem, vulkan)?),
             Peer::Glsl => Box::new(shader::Shader::plain(self, kernel, problem)?),
             Peer::GlslTiled => Box::new(shader::Shader::tiled(self, problem)?),
             Peer::Gcc | Peer::GccNative => {
@@ -101,11 +110,12 @@ impl Bench {
             Peer::Nvcc => Box::new(cuda::Nvcc::new(self, kernel, problem)?),
             Peer::Cublas => Box::new(cuda::Cublas::new(problem)?),
         };
-        runner.run()?;
+        runner.run(1)?;
         let mut found = problem.output().1.clone();
         runner.read(&mut found)?;
+        let tolerance = if peer == Peer::KcHalf2 { Tolerance::HALVES } else { kernel.tolerance };
         match expected {
-            Some(expected) => kernel.tolerance.compare(expected, &found).context("the results differ")?,
+            Some(expected) => tolerance.compare(expected, &found).context("the results differ")?,
             None => *expected = Some(found),
         }
         Ok(Contestant(runner))

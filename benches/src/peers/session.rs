@@ -1,7 +1,7 @@
 //! kc, through its library, with its default options.
 
 use anyhow::Result;
-use kc::{Argument, Array, Buffer, Device, Grid, Language, Options, Scalar, Session};
+use kc::{Argument, Array, Buffer, Device, Grid, Half, Language, Options, Scalar, Session};
 
 use super::{Runner, groups};
 use crate::{Input, Kernel, Problem};
@@ -20,8 +20,9 @@ enum Held {
 }
 
 impl Kc {
-    pub fn loops(kernel: &Kernel, problem: &Problem, device: Device) -> Result<Kc> {
-        Ok(Kc::new(kc::compile(kernel.c, &Options::default())?.session(device)?, kernel, problem, None))
+    pub fn loops(kernel: &Kernel, problem: &Problem, device: Device, half: Half) -> Result<Kc> {
+        let program = kc::compile(kernel.c, &Options { half, ..Options::default() })?;
+        Ok(Kc::new(program.session(device)?, kernel, problem, None))
     }
 
     pub fn cuda(kernel: &Kernel, problem: &Problem, device: Device) -> Result<Kc> {
@@ -42,16 +43,18 @@ impl Kc {
 }
 
 impl Runner for Kc {
-    fn run(&mut self) -> Result<()> {
-        let arguments = self.arguments.iter().map(|held| match held {
-            Held::Scalar(scalar) => Argument::from(*scalar),
-            Held::Buffer(buffer) => Argument::from(buffer),
-        });
-        match self.grid {
-            Some(grid) => self.session.launch(self.name, grid, arguments)?,
-            None => drop(self.session.call(self.name, arguments)?),
-        }
-        Ok(())
+    fn run(&mut self, runs: u64) -> Result<()> {
+        let run = |session: &mut Session| {
+            let arguments = self.arguments.iter().map(|held| match held {
+                Held::Scalar(scalar) => Argument::from(*scalar),
+                Held::Buffer(buffer) => Argument::from(buffer),
+            });
+            match self.grid {
+                Some(grid) => session.launch(self.name, grid, arguments),
+                None => session.call(self.name, arguments).map(drop),
+            }
+        };
+        Ok(self.session.batch(|session| (0..runs).try_for_each(|_| run(session)))?)
     }
 
     fn read(&mut self, output: &mut Array) -> Result<()> {

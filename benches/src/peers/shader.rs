@@ -95,7 +95,7 @@ fn interface(problem: &Problem) -> KernelInterface {
 }
 
 impl Runner for Shader {
-    fn run(&mut self) -> Result<()> {
+    fn run(&mut self, runs: u64) -> Result<()> {
         let values = self.arguments.iter().enumerate().map(|(index, held)| match held {
             Held::Scalar(bits) => Value::Scalar(*bits),
             Held::Buffer(buffer) => {
@@ -106,7 +106,7 @@ impl Runner for Shader {
         let launch =
             Launch { arguments: &arguments, ..Launch::new(&self.kernel, self.groups, self.group_size) };
         // SAFETY: each problem's arrays are as long as its kernel needs.
-        unsafe { self.device.launch(&launch) }?;
+        (0..runs).try_for_each(|_| unsafe { self.device.launch(&launch) })?;
         Ok(self.device.wait()?)
     }
 

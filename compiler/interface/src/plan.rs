@@ -54,6 +54,8 @@ impl Assumptions {
 pub struct NestPlan {
     /// Iterations that one invocation takes at a time along each axis.
     pub tile: [u32; 3],
+    /// Adjacent invocations along axis 0 that share one tile.
+    pub team: u32,
     /// The preferred workgroup size, in powers of two.
     pub group_size: [u32; 3],
     /// Whether the host may reshape the workgroup to suit the trip counts, keeping its volume.
@@ -68,6 +70,14 @@ pub struct NestPlan {
     /// of the same volume along x. It takes the number of workgroups (`i32`), the partial results, and
     /// a pointer to one word for each accumulator.
     pub finish: Option<String>,
+}
+
+impl NestPlan {
+    /// The workgroups of this size that give each invocation one tile of these trip counts.
+    pub fn groups(&self, counts: [u32; 3], group_size: [u32; 3]) -> [u32; 3] {
+        let teams = [group_size[0] / self.team, group_size[1], group_size[2]];
+        std::array::from_fn(|axis| counts[axis].div_ceil(self.tile[axis]).div_ceil(teams[axis]))
+    }
 }
 
 /// How to dispatch a CUDA kernel: one workgroup for each block.

@@ -18,7 +18,7 @@ pub use object::{Object, ObjectOptions};
 pub enum Purpose {
     /// Sequential code. It calls the C library for math and fuses nothing, as a C compiler would.
     Host,
-    /// A CPU kernel. Math is expanded in line, and multiply-adds fuse where their flags allow.
+    /// A CPU kernel. Math on vectors is expanded in line, and multiply-adds fuse where their flags allow.
     Kernel,
 }
 

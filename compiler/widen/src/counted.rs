@@ -1,6 +1,6 @@
 //! Loops with a preheader and one latch, and the counters that they step.
 
-use kc_ir::{Block, Builder, Cfg, Copier, Function, Inst, Loop, Loops, Opcode, Value};
+use kc_ir::{Block, Builder, Cfg, Copier, EntitySet, Function, Inst, Loop, Loops, Opcode, Value};
 
 use crate::flow::{Values, repeat_while};
 
@@ -76,7 +76,7 @@ impl<'a> Straight<'a> {
                 || func.def_inst(bound).is_some_and(|inst| data.insts.contains(&inst))
         };
         let counter = entrances.counter(func, counter).filter(|counter| counter.step == 1)?;
-        let is_straight = func.edges(test)[0].target == body && func.out_edges(body).len() == 1;
+        let is_straight = func.edges(test)[0] == body.into() && func.out_edges(body).len() == 1;
         (is_straight && !defines_bound(header) && !defines_bound(body)).then_some(Straight {
             func,
             entrances,
@@ -96,10 +96,17 @@ impl<'a> Straight<'a> {
         self.insts_of(self.entrances.header).iter().chain(self.insts_of(self.body)).copied()
     }
 
-    /// The parameters of its two blocks.
-    pub fn params(&self) -> impl Iterator<Item = Value> + 'a {
-        let [header, body] = [self.entrances.header, self.body].map(|block| &self.func.blocks[block].params);
-        header.iter().chain(body).copied()
+    /// The values that it defines.
+    pub fn defined(&self) -> EntitySet<Value> {
+        let results = self.insts().filter_map(|inst| self.func.result(inst));
+        let mut defined = EntitySet::new();
+        defined.extend(self.func.blocks[self.entrances.header].params.iter().copied().chain(results));
+        defined
+    }
+
+    /// What a trip passes to the next.
+    pub fn next_state(&self) -> &'a [Value] {
+        &self.func.out_edges(self.body)[0].args
     }
 
     /// The counter's place in the loop's state.

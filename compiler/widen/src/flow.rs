@@ -1,7 +1,9 @@
 //! Builds structured control flow, and the few arithmetic idioms that every kernel needs.
 
-use kc_ir::{Block, Builder, Edge, Function, Inst, Opcode, Type, Value};
+use kc_ir::{Block, Builder, Cfg, Copier, Edge, Function, Inst, Opcode, Type, Value};
 use smallvec::SmallVec;
+
+use crate::accumulators::{carrier, from_bits, to_bits};
 
 /// A short list of values.
 pub type Values = SmallVec<[Value; 4]>;
@@ -169,4 +171,44 @@ pub fn call(b: &mut Builder<'_>, callee: &Function, args: &[Value]) -> Values {
         b.func.apply_replacements();
     }
     results
+}
+
+/// The value of the invocation whose place in the subgroup differs from this one's in these bits.
+pub fn exchange(b: &mut Builder<'_>, value: Value, bits: i64) -> Value {
+    let (ty, lane) = (b.func.ty(value), b.value(Opcode::SubgroupLane, Type::I32, 0, &[]));
+    let operands = [to_bits(b, value), b.op_imm(Opcode::Xor, lane, bits)];
+    let other = b.value(Opcode::SubgroupShuffle, carrier(ty), 0, &operands);
+    from_bits(b, other, ty)
+}
+
+/// Copies, in a function of the same parameters, of the values that those alone give.
+pub struct Predictable<'s> {
+    source: &'s Function,
+    copier: Copier<'s>,
+}
+
+impl<'s> Predictable<'s> {
+    /// Copies them all. What is not needed is dead code.
+    pub fn copy(source: &'s Function, b: &mut Builder<'_>) -> Self {
+        let mut known = Predictable { source, copier: Copier::new(source) };
+        known
+            .copier
+            .values
+            .extend(source.param_values().iter().copied().zip(b.func.param_values().iter().copied()));
+        for &inst in Cfg::new(source).order().iter().flat_map(|&block| &source.blocks[block].insts) {
+            if source.insts[inst].op.is_pure() && source.args(inst).iter().all(|&arg| known.has(arg)) {
+                known.copier.inst(b, inst);
+            }
+        }
+        known
+    }
+
+    fn has(&self, value: Value) -> bool {
+        self.copier.values.contains_key(&value) || self.source.as_const(value).is_some()
+    }
+
+    /// The copy of a value, if it has one.
+    pub fn value(&mut self, b: &mut Builder<'_>, value: Value) -> Option<Value> {
+        self.has(value).then(|| self.copier.value(b.func, value))
+    }
 }

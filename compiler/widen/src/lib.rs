@@ -19,6 +19,7 @@ mod histogram;
 mod lanes;
 mod memory;
 mod profile;
+mod rows;
 mod sharing;
 mod tile;
 mod tuning;

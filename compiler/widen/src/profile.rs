@@ -76,7 +76,7 @@ fn size(func: &Function) -> u32 {
 }
 
 /// Analyses `body` with its lanes along one axis.
-fn along(body: &Function, axis: usize) -> Option<Analysed> {
+pub fn along(body: &Function, axis: usize) -> Option<Analysed> {
     let mut params = vec![Shape::UNIFORM; body.params.len()];
     params[axis] = Shape::Strided(1);
     Analysed::new(body, &params, Lanes { count: 2, packing: Packing::None, assumes: Assumes::Shapes }).ok()
@@ -110,9 +110,13 @@ fn crosses(body: &Function) -> bool {
     x.func.all_insts().any(|(_, inst)| {
         let Some(ty) = Access::moved(&x.func, inst) else { return false };
         let stride = |axis: &Analysed| axis.shapes.of(&x.func, x.func.args(inst)[0]).stride();
-        stride(&x).is_none_or(|stride| stride.unsigned_abs() > LINE_BYTES)
-            && stride(&y) == Some(ty.bytes().into())
+        is_far(stride(&x)) && stride(&y) == Some(ty.bytes().into())
     })
+}
+
+/// Whether addresses with this stride, or with none, each lie in a line of their own.
+pub fn is_far(stride: Option<i64>) -> bool {
+    stride.is_none_or(|stride| stride.unsigned_abs() >= LINE_BYTES)
 }
 
 /// Whether it reads one array several times.

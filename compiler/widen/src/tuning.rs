@@ -22,6 +22,8 @@ pub struct Tuning {
     pub contraction: TileSize,
     /// The tile of any other body that has a loop.
     pub looping: TileSize,
+    /// The lanes or invocations that share the trips of a loop along a row.
+    pub row_sharers: u32,
     /// The most instructions in a tile, which shrinks to fit.
     pub tile_budget: u32,
     /// Which of a tile's lanes along axis 0 are vectors.
@@ -60,6 +62,7 @@ const GPU: Tuning = Tuning {
     crossing: [1, 8],
     contraction: [8, 8],
     looping: [1, 1],
+    row_sharers: 8,
     tile_budget: 2048,
     packing: Packing::None,
     aligns: false,
@@ -81,11 +84,12 @@ const GPU: Tuning = Tuning {
 const GPU_NARROW: Tuning = Tuning { stream: [16, 1], stencil: [4, 4], aligns: true, spread: false, ..GPU };
 
 const SOFTWARE_VULKAN: Tuning = Tuning {
-    stream: [16, 1],
+    stream: [8, 1],
     stencil: [4, 4],
     crossing: [4, 4],
     contraction: [8, 8],
     looping: [4, 1],
+    row_sharers: 1,
     tile_budget: 2048,
     packing: Packing::None,
     aligns: false,
@@ -103,12 +107,16 @@ const SOFTWARE_VULKAN: Tuning = Tuning {
     own_histograms: true,
 };
 
+/// Eight bytes are just one of its accesses.
+const SOFTWARE_NARROW: Tuning = Tuning { stream: [16, 1], ..SOFTWARE_VULKAN };
+
 const CPU: Tuning = Tuning {
-    stream: [16, 1],
+    stream: [8, 1],
     stencil: [16, 1],
     crossing: [4, 16],
     contraction: [8, 4],
     looping: [8, 1],
+    row_sharers: 16,
     tile_budget: 4096,
     packing: Packing::All,
     aligns: false,
@@ -137,13 +145,21 @@ impl Tuning {
         let full = match class {
             DeviceClass::Gpu if is_narrow || packs_halves => GPU_NARROW,
             DeviceClass::Gpu => GPU,
+            DeviceClass::SoftwareVulkan if is_narrow => SOFTWARE_NARROW,
             DeviceClass::SoftwareVulkan => SOFTWARE_VULKAN,
             DeviceClass::Cpu => CPU,
         };
         let halved = |size: TileSize| size.map(|side| side.div_ceil(2));
         let tuning = match (options.optimizer.level, scale) {
-            (0, _) => Tuning { tile_budget: 0, unroll: 1, access_bytes: 0, histogram_bytes: 0, ..full },
-            (_, Scale::Small) => Tuning { tile_budget: 0, ..full },
+            (0, _) => Tuning {
+                tile_budget: 0,
+                row_sharers: 1,
+                unroll: 1,
+                access_bytes: 0,
+                histogram_bytes: 0,
+                ..full
+            },
+            (_, Scale::Small) => Tuning { tile_budget: 0, row_sharers: 4 * full.row_sharers, ..full },
             (_, Scale::Medium) => Tuning {
                 stream: halved(full.stream),
                 stencil: halved(full.stencil),

@@ -17,7 +17,7 @@ pub(super) struct Shape {
 /// The workgroup stays at least `min_width` wide along x, so that its subgroups stay full.
 pub(super) fn shape(plan: &NestPlan, counts: [u32; 3], min_width: u32, limits: &Limits) -> Shape {
     let invocations: [u32; 3] = std::array::from_fn(|axis| counts[axis].div_ceil(plan.tile[axis]));
-    let groups_of = |size: [u32; 3]| std::array::from_fn(|axis| invocations[axis].div_ceil(size[axis]));
+    let groups_of = |size| plan.groups(counts, size);
     let mut group_size = plan.group_size;
     if plan.reshapeable && volume(groups_of(group_size)) >= MIN_GROUPS_TO_RESHAPE {
         group_size = reshape(group_size, invocations, min_width, limits);
@@ -55,6 +55,7 @@ mod tests {
     fn plan() -> NestPlan {
         NestPlan {
             tile: [1; 3],
+            team: 1,
             group_size: [32, 8, 1],
             reshapeable: true,
             group_limit: None,

@@ -124,6 +124,7 @@ impl Program for TestProgram {
             reshapeable: true,
             group_limit: None,
             strides: 1,
+            team: 1,
             finish: None,
         };
         let dispatch = Dispatch::Nest { plan, finish: None };

@@ -3,6 +3,7 @@
 mod plot;
 mod table;
 
+use std::num::NonZeroU64;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
@@ -34,6 +35,9 @@ struct Arguments {
     /// What is timed
     #[arg(long, default_value = "wall")]
     clock: Clock,
+    /// How many runs are queued before each wait
+    #[arg(long, default_value = "1")]
+    batch: NonZeroU64,
     /// Also print the times themselves
     #[arg(long)]
     times: bool,
@@ -112,7 +116,8 @@ fn best_times(contestants: &mut [(Peer, Contestant)], arguments: &Arguments) -> 
         for ((_, contestant), (_, best)) in contestants.iter_mut().zip(&mut best) {
             let turn = Instant::now();
             while turn.elapsed() < TURN {
-                *best = best.min(contestant.time(1, arguments.clock)?.as_secs_f64() * 1e3);
+                let runs = arguments.batch.get();
+                *best = best.min(contestant.time(runs, arguments.clock)?.as_secs_f64() * 1e3 / runs as f64);
             }
         }
     }

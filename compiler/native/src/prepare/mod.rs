@@ -14,6 +14,15 @@ pub(crate) fn prepare(func: &Function, purpose: Purpose, has_fma: bool) -> Funct
     if purpose == Purpose::Kernel && has_fma {
         fuse::multiply_adds(&mut func);
     }
+    // The C library is at least as quick for scalars. Where there are vectors, their tails must agree with them.
+    let is_vector_math =
+        |inst: Inst| func.insts[inst].op.is_library_math() && func.insts[inst].ty.is_vector();
+    if purpose == Purpose::Kernel && func.all_insts().any(|(_, inst)| is_vector_math(inst)) {
+        kc_math::expand(
+            &mut func,
+            &kc_math::Options { fused_fma: has_fma, native: |op, _| op == Opcode::InverseSqrt },
+        );
+    }
     rewrite(&mut func, |to, inst| {
         division::by_constant(to, inst)
             .or_else(|| halves::convert(to, inst))

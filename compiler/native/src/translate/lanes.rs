@@ -66,7 +66,12 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
 
     pub(super) fn constant(&mut self, ty: Type, bits: u64) -> Parts {
         let bits = if is_packed(ty) && ty.scalar == Scalar::Bool { bits.wrapping_neg() } else { bits };
-        part_types(ty).map(|part| self.int(part, bits)).collect()
+        // Registers are worked on in pairs at least, so a pair may share a constant.
+        let mut parts = Parts::new();
+        for (index, part) in part_types(ty).enumerate() {
+            parts.push(if index % 2 == 0 { self.int(part, bits) } else { parts[index - 1] });
+        }
+        parts
     }
 
     pub(super) fn bitcast(&mut self, ty: clif::Type, value: clif::Value) -> clif::Value {

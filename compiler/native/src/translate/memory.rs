@@ -140,8 +140,9 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
         let step = part_type(ty).lane_count() * ty.lane().bytes();
         for (index, &part) in parts.iter().enumerate() {
             let gathered = match ty.bits() {
-                8 if is_packed(ty) => Some(self.shuffle(types::I32X4, [part; 2], &[0, 4, 8, 12].repeat(4))),
-                16 if is_packed(ty) => Some(self.shuffle(types::I64X2, [part; 2], &[0, 2, 4, 6].repeat(2))),
+                // A float is stored straight from its register.
+                8 if is_packed(ty) => Some(self.shuffle(types::F32X4, [part; 2], &[0, 4, 8, 12].repeat(4))),
+                16 if is_packed(ty) => Some(self.shuffle(types::F64X2, [part; 2], &[0, 2, 4, 6].repeat(2))),
                 _ => None,
             };
             let value = gathered.map_or(part, |gathered| self.to.ins().extractlane(gathered, 0));

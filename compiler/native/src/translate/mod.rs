@@ -4,6 +4,7 @@ mod arithmetic;
 mod calls;
 mod lanes;
 mod memory;
+mod order;
 mod packed;
 mod picking;
 mod requests;
@@ -64,6 +65,7 @@ pub(crate) fn translate<M: cranelift_module::Module>(
     translator.body()?;
     translator.to.seal_all_blocks();
     translator.to.finalize(config);
+    order::fit_registers(output);
     Ok(())
 }
 

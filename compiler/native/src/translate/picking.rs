@@ -13,8 +13,8 @@ const REGISTER_BYTES: i32 = 16;
 const ZERO: u8 = 0x80;
 
 impl<M: cranelift_module::Module> Translator<'_, M> {
-    /// A vector of these values, if they were just loaded from near one another. Cranelift then drops
-    /// the loads that nothing else uses.
+    /// A vector of these values, if they were just loaded from near one another. The loads that
+    /// nothing else uses are dropped later.
     pub(super) fn reload_together(&mut self, ty: Type, lanes: &[Value]) -> Option<Parts> {
         let place = |&lane: &Value| {
             let data = self.func.insts[self.func.def_inst(lane)?];

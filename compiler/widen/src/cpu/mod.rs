@@ -14,7 +14,7 @@ use crate::histogram::{Histogram, Team};
 use crate::profile::{Pattern, Profile};
 use crate::tile::{Plane, Tiler};
 use crate::tuning::Tuning;
-use crate::{add, declare, memory};
+use crate::{add, declare, memory, rows};
 
 /// A nest's functions for the CPU.
 #[derive(Clone, Copy, Debug)]
@@ -48,6 +48,12 @@ pub fn for_cpu(
     };
     let profile = Profile::new(&tiler);
     let mut tiling = tiler.tiling(module, &profile);
+    if profile.pattern == Pattern::Looping
+        && tuning.row_sharers > 1
+        && let Some(widened) = rows::rewrite(body, |rows| rows::lanes::widen(rows, tuning.row_sharers as u8))
+    {
+        tiling.prefer_single(widened.body, &widened.are_short);
+    }
     let mut tile = tiling.size();
     let packing = tuning.panel.filter(|&(bytes, _)| {
         profile.pattern == Pattern::Contraction

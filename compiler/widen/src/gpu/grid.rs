@@ -3,7 +3,7 @@
 use kc_ir::{Builder, Opcode, Type, Value};
 
 use crate::flow::{Steps, Values, only_if, repeat};
-use crate::tile::{Plane, Tiling};
+use crate::tile::{Line, Plane, Tiling};
 
 /// A launch, as a kernel sees it.
 pub struct Grid<'a> {
@@ -11,6 +11,8 @@ pub struct Grid<'a> {
     pub axes: usize,
     /// Whether a tile's lanes along axis 0 lie a workgroup apart.
     pub spread: bool,
+    /// The adjacent invocations that share each iteration.
+    pub sharers: u32,
     pub counts: [Value; 3],
     /// The nest's own parameters.
     pub params: &'a [Value],
@@ -30,7 +32,7 @@ impl Grid<'_> {
     /// Runs one tile in each invocation that has one.
     pub fn run_once(&self, b: &mut Builder<'_>) {
         let (at, inside) = self.origin(b);
-        only_if(b, inside, |b| _ = self.run_tile(b, at, self.params, &[]));
+        only_if(b, inside, |b| self.run_tile(b, at, self.params));
     }
 
     /// Runs a staged tile in every invocation. One past the end takes the last iteration, and is told so.
@@ -40,7 +42,7 @@ impl Grid<'_> {
             let last = b.op_imm(Opcode::Sub, self.counts[axis], 1);
             b.op(Opcode::UMin, &[at[axis], last])
         });
-        self.run_tile(b, at, &[self.params, &[inside]].concat(), &[]);
+        self.run_tile(b, at, &[self.params, &[inside]].concat());
     }
 
     /// Strides over all the iterations, however few workgroups there are.
@@ -53,29 +55,33 @@ impl Grid<'_> {
         let (groups, span) =
             (b.value(Opcode::GroupCount, Type::I32, axis as u32, &[]), self.group_span(b, axis));
         let steps = Steps { from: at[axis], to: self.counts[axis], step: b.op(Opcode::Mul, &[groups, span]) };
+        if axis == 0 {
+            let line =
+                Line { axis, step: steps.step, at: [at[0], at[1]], to: [self.counts[0], self.counts[1]] };
+            return self.tiling.run_line(b, Plane { depth: at[2], params: self.params }, line, state);
+        }
         repeat(b, steps, state, |b, index, state| {
             at[axis] = index;
-            if axis > 0 {
-                self.stride(b, axis - 1, at, state)
-            } else {
-                self.run_tile(b, at, self.params, state)
-            }
+            self.stride(b, axis - 1, at, state)
         })
     }
 
-    fn run_tile(
-        &self,
-        b: &mut Builder<'_>,
-        [x, y, depth]: [Value; 3],
-        params: &[Value],
-        state: &[Value],
-    ) -> Values {
-        self.tiling.run_tile(b, Plane { depth, params }, [x, y], [self.counts[0], self.counts[1]], state)
+    fn run_tile(&self, b: &mut Builder<'_>, [x, y, depth]: [Value; 3], params: &[Value]) {
+        self.tiling.run_tile(b, Plane { depth, params }, [x, y], [self.counts[0], self.counts[1]], &[]);
+    }
+
+    fn in_teams(&self, b: &mut Builder<'_>, axis: usize, invocations: Value) -> Value {
+        if axis > 0 || self.sharers == 1 {
+            invocations
+        } else {
+            b.op_imm(Opcode::LShr, invocations, self.sharers.ilog2().into())
+        }
     }
 
     /// The iterations that a workgroup spans along an axis.
     fn group_span(&self, b: &mut Builder<'_>, axis: usize) -> Value {
         let size = b.value(Opcode::GroupSize, Type::I32, axis as u32, &[]);
+        let size = self.in_teams(b, axis, size);
         b.op_imm(Opcode::Mul, size, self.tiling.size()[axis].into())
     }
 
@@ -88,6 +94,7 @@ impl Grid<'_> {
             let span = self.group_span(b, axis);
             let start = b.op(Opcode::Mul, &[group, span]);
             let pitch = if axis == 0 && self.spread { 1 } else { self.tiling.size()[axis] };
+            let thread = self.in_teams(b, axis, thread);
             let within = b.op_imm(Opcode::Mul, thread, pitch.into());
             *first = b.op(Opcode::Add, &[start, within]);
             let below = b.op(Opcode::ULt, &[*first, self.counts[axis]]);

@@ -3,7 +3,7 @@
 use kc_ir::{Builder, Global, Linkage, Module, Opcode, Space, Type, Value, ValueDef};
 
 use crate::accumulators::{Accumulators, carrier, from_bits, to_bits};
-use crate::flow::{Values, element, only_if, when};
+use crate::flow::{Values, element, exchange, only_if, when};
 
 /// How many states one invocation takes from shared memory in a round, when subgroups cannot help.
 const FAN_IN: u32 = 4;
@@ -58,15 +58,8 @@ impl Group<'_> {
 
     /// Combines each run of `width` lanes of a subgroup.
     fn butterfly(&self, b: &mut Builder<'_>, mut state: Values, width: u32) -> Values {
-        let lane = b.value(Opcode::SubgroupLane, Type::I32, 0, &[]);
         for bit in 0..width.ilog2() {
-            let partner = b.op_imm(Opcode::Xor, lane, 1 << bit);
-            let exchange = |&value: &Value| {
-                let (ty, bits) = (b.func.ty(value), to_bits(b, value));
-                let other = b.value(Opcode::SubgroupShuffle, carrier(ty), 0, &[bits, partner]);
-                from_bits(b, other, ty)
-            };
-            let other: Values = state.iter().map(exchange).collect();
+            let other: Values = state.iter().map(|&value| exchange(b, value, 1 << bit)).collect();
             state = self.accumulators.combine(b, &state, &other);
         }
         state

@@ -7,7 +7,7 @@ mod grid;
 mod group;
 mod stage;
 
-use kc_interface::{NestPlan, Scale, Target};
+use kc_interface::{Features, NestPlan, Scale, Target};
 use kc_ir::{Builder, Edge, FuncId, Function, FunctionKind, Module, Name, Nest, Opcode, Type, Value};
 
 use crate::accumulators::{Accumulators, WORD_BYTES};
@@ -16,7 +16,7 @@ use crate::histogram::{self, Histogram, Team};
 use crate::profile::{Pattern, Profile};
 use crate::tile::Tiler;
 use crate::tuning::Tuning;
-use crate::{Options, add, declare, memory};
+use crate::{Options, add, declare, memory, rows};
 use grid::{Grid, flat_index};
 use group::Group;
 
@@ -66,7 +66,19 @@ pub fn for_gpu<'a>(
     };
     let profile = Profile::new(&tiler);
     let group_size = group_size(nest, &profile, &tuning, volume);
-    let tiler = Tiler { step: if tuning.spread { group_size[0] } else { 1 }, ..tiler };
+    let sharers = tuning.row_sharers.min(group_size[0]).min(target.subgroup_size.unwrap_or(1));
+    let may_share = profile.pattern == Pattern::Looping
+        && sharers > 1
+        && target.features.contains(Features::SUBGROUP_EXCHANGE);
+    let own = tiler.axes..tiler.axes + tiler.accumulators;
+    let shared =
+        may_share.then(|| rows::rewrite(body, |rows| rows::team::share_out(rows, sharers, own))).flatten();
+    let sharers = if shared.is_some() { sharers } else { 1 };
+    let tiler = Tiler {
+        body: shared.as_ref().unwrap_or(body),
+        step: if tuning.spread { group_size[0] } else { 1 },
+        ..tiler
+    };
     let staged = stage::tiling(module, &tiler, &profile, group_size, target.limits.shared_bytes);
     let is_staged = staged.is_some();
     let tiling = staged.unwrap_or_else(|| tiler.tiling(module, &profile));
@@ -77,7 +89,8 @@ pub fn for_gpu<'a>(
     let all = b.func.param_values().to_vec();
     let (hidden, params) = all.split_at(all.len() - nest.parameters.len());
     let counts = [hidden[0], hidden[1], hidden[2]];
-    let grid = Grid { tiling: &tiling, axes: nest.axes.into(), spread: tuning.spread, counts, params };
+    let grid =
+        Grid { tiling: &tiling, axes: nest.axes.into(), spread: tuning.spread, sharers, counts, params };
     let team = Team { member: flat_index(b, Opcode::ThreadIndex, Opcode::GroupSize), size: volume, copies };
     let budget =
         tuning.histogram_bytes.min(target.limits.shared_bytes / if nest.combine.is_some() { 2 } else { 1 });
@@ -113,7 +126,8 @@ pub fn for_gpu<'a>(
     let plan = NestPlan {
         tile: tiling.size(),
         group_size,
-        reshapeable: !tuning.spread || tiling.size()[0] == 1,
+        team: sharers,
+        reshapeable: sharers == 1 && (!tuning.spread || tiling.size()[0] == 1),
         group_limit: strides.then_some(group_limit),
         strides: if profile.loops { 1 } else { tuning.strides * (tuning.group_invocations / volume).max(1) },
         finish: finish.map(|id| module.functions[id].name.to_string()),

@@ -1,9 +1,10 @@
 //! Lets a tile assume that its rows start on round addresses, where a device moves whole words at once.
 
-use kc_ir::{Builder, Copier, EntitySet, Function, Module, Opcode, Type, Value};
+use kc_ir::{Builder, Function, Module, Opcode, Type};
 
 use super::addresses;
 use super::merge::{Access, split_address};
+use crate::flow::Predictable;
 
 /// No device gains from more.
 const MOST_ALIGNMENT: u32 = 16;
@@ -21,23 +22,14 @@ pub fn assume_aligned(
     let mut test = Function::new(tile.name.clone(), tile.params.clone(), vec![Type::BOOL]);
     let b = &mut Builder::define(&mut test);
 
-    // Whatever the parameters alone give is copied; what the test does not need is dead code.
     let source = tile.clone();
-    let (mut copier, mut known) = (Copier::new(&source), EntitySet::<Value>::new());
-    known.extend(source.param_values().iter().copied());
-    copier.values.extend(source.param_values().iter().copied().zip(b.func.param_values().iter().copied()));
-    let mut accesses = Vec::new();
-    for (_, inst) in source.all_insts() {
-        let is_known = |&arg: &Value| known.contains(arg) || source.as_const(arg).is_some();
-        if source.insts[inst].op.is_pure() && source.args(inst).iter().all(is_known) {
-            copier.inst(b, inst);
-            known.extend(source.result(inst));
-        } else if let Some(ty) = Access::moved(&source, inst) {
-            let (base, offset) = split_address(&source, source.args(inst)[0]);
-            accesses.extend(known.contains(base).then_some((base, ty, offset, inst)));
-        }
-    }
-
+    let mut known = Predictable::copy(&source, b);
+    let access = |(_, inst)| {
+        let ty = Access::moved(&source, inst)?;
+        let (base, offset) = split_address(&source, source.args(inst)[0]);
+        Some((known.value(b, base)?, ty, offset, inst))
+    };
+    let mut accesses: Vec<_> = source.all_insts().filter_map(access).collect();
     accesses.sort_unstable();
     let mut misalignment = None;
     for row in accesses.chunk_by(|a, b| a.0 == b.0) {
@@ -53,7 +45,7 @@ pub fn assume_aligned(
             let data = &mut tile.insts[inst];
             data.imm = data.imm.max(1 << (offset | i64::from(align)).trailing_zeros());
         }
-        let address = b.op(Opcode::PtrToInt, &[copier.values[&base]]);
+        let address = b.op(Opcode::PtrToInt, &[base]);
         let address = b.resize(address, Type::I32, false);
         let low_bits = b.op_imm(Opcode::And, address, (align - 1).into());
         misalignment = Some(misalignment.map_or(low_bits, |others| b.op(Opcode::Or, &[others, low_bits])));

@@ -18,9 +18,7 @@ pub struct Ends<'a> {
 
 impl<'a> Ends<'a> {
     pub fn new(found: &'a Straight<'a>) -> Self {
-        let mut inside = EntitySet::new();
-        inside.extend(found.params().chain(found.insts().filter_map(|inst| found.func.result(inst))));
-        Ends { found, inside }
+        Ends { found, inside: found.defined() }
     }
 
     /// Whether the two ends decide this check.

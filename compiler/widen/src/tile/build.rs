@@ -8,6 +8,9 @@ use crate::memory;
 use crate::profile::{self, Profile};
 use crate::tuning::{TileSize, Tuning};
 
+/// The lanes of 32 bits in one of a CPU's vector registers.
+const REGISTER_LANES: u32 = 4;
+
 /// What the tiles of one body are made from.
 pub struct Tiler<'a> {
     /// Takes an index for each axis, then the accumulators, then its own parameters.
@@ -111,6 +114,11 @@ impl Tiler<'_> {
             // A CPU's box may have few rows, and a row of lanes takes those that are left.
             Ok(mut tiles) if height > 1 && on_cpu => {
                 tiles.splice(1..1, self.tile(module, [width, 1], Reach::Interior));
+                tiles
+            }
+            // One register at a time, it takes most of a row's tail.
+            Ok(mut tiles) if on_cpu && width > 2 * REGISTER_LANES && !profile.loops => {
+                tiles.splice(1..1, self.tile(module, [REGISTER_LANES, 1], Reach::Interior));
                 tiles
             }
             tiles => tiles?,

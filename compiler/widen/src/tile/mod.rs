@@ -5,7 +5,7 @@ mod build;
 use kc_ir::{Builder, Function, Opcode, Type, Value};
 
 use crate::accumulators::Accumulators;
-use crate::flow::{Fork, Steps, Values, call, repeat};
+use crate::flow::{Fork, Steps, Values, call, repeat, repeat_while, when};
 use crate::tuning::TileSize;
 pub use build::Tiler;
 
@@ -48,6 +48,15 @@ pub struct Plane<'a> {
     pub params: &'a [Value],
 }
 
+/// Tiles that lie `step` apart along an axis, from `at` to the edge of the iterations, `to`.
+#[derive(Clone, Copy)]
+pub struct Line {
+    pub axis: usize,
+    pub step: Value,
+    pub at: [Value; 2],
+    pub to: [Value; 2],
+}
+
 impl Tiling {
     /// The iterations of the largest tile along each axis.
     pub fn size(&self) -> [u32; 3] {
@@ -68,6 +77,15 @@ impl Tiling {
         }
         (self.tiles[0].body, self.by_columns) = (body, true);
         true
+    }
+
+    /// Has the last tile, which is one iteration, run `body`, and the others run only where `test` holds.
+    pub fn prefer_single(&mut self, body: Function, test: &Function) {
+        let Some((single, others)) = self.tiles.split_last_mut() else { return };
+        single.body = body;
+        others.iter_mut().for_each(|tile| {
+            tile.preconditions.push(Precondition { test: test.clone(), in_each_column: false })
+        });
     }
 
     /// The state of a thread that has run nothing. Each lane of each tile has its own accumulators.
@@ -123,6 +141,11 @@ impl Tiling {
         self.place(b, plane, 0, [at, to], state)
     }
 
+    /// Runs the largest tile all along a line.
+    pub fn run_line(&self, b: &mut Builder<'_>, plane: Plane<'_>, line: Line, state: &[Value]) -> Values {
+        self.line(b, plane, 0, line, state)
+    }
+
     /// The distance from one tile to the next along an axis.
     fn pitch(&self, level: usize, axis: usize) -> i64 {
         i64::from(self.tiles[level].size[axis]) * self.lane_step(axis)
@@ -141,23 +164,74 @@ impl Tiling {
         [from, to]: [[Value; 2]; 2],
         state: &[Value],
     ) -> Values {
-        let along = |b: &mut Builder<'_>,
-                     axis: usize,
-                     state: &[Value],
-                     body: &dyn Fn(&mut Builder<'_>, Value, &[Value]) -> Values| {
-            if axis >= self.axes || (level > 0 && self.pitch(level, axis) == self.pitch(level - 1, axis)) {
-                return body(b, from[axis], state);
-            }
-            let step = b.int(Type::I32, self.pitch(level, axis));
-            repeat(b, Steps { from: from[axis], to: to[axis], step }, state, body)
+        let steps = |b: &mut Builder<'_>, axis: usize| {
+            let is_one_step =
+                axis >= self.axes || (level > 0 && self.pitch(level, axis) == self.pitch(level - 1, axis));
+            (!is_one_step).then(|| Steps {
+                from: from[axis],
+                to: to[axis],
+                step: b.int(Type::I32, self.pitch(level, axis)),
+            })
         };
         let [outer, inner] = if self.by_columns && level == 0 { [0, 1] } else { [1, 0] };
-        along(b, outer, state, &|b, first, state| {
-            along(b, inner, state, &|b, second, state| {
-                let at = if outer == 0 { [first, second] } else { [second, first] };
-                self.place(b, plane, level, [at, to], state)
-            })
-        })
+        let line = |b: &mut Builder<'_>, position, state: &[Value]| {
+            let mut at = from;
+            at[outer] = position;
+            match steps(b, inner) {
+                Some(steps) => {
+                    self.line(b, plane, level, Line { axis: inner, step: steps.step, at, to }, state)
+                }
+                None => self.place(b, plane, level, [at, to], state),
+            }
+        };
+        match steps(b, outer) {
+            Some(steps) => repeat(b, steps, state, line),
+            None => line(b, from[outer], state),
+        }
+    }
+
+    /// Runs the tiles of one level along a line. Those that fit have a loop to themselves, which keeps
+    /// the others' code and state out of their way.
+    fn line(
+        &self,
+        b: &mut Builder<'_>,
+        plane: Plane<'_>,
+        level: usize,
+        line: Line,
+        state: &[Value],
+    ) -> Values {
+        let (tile, Line { axis, step, to, .. }) = (&self.tiles[level], line);
+        let at = |position| if axis == 0 { [position, line.at[1]] } else { [line.at[0], position] };
+        let steps = Steps { from: line.at[axis], to: to[axis], step };
+        let run =
+            |b: &mut Builder<'_>, position, own: &[Value]| self.call(b, plane, tile, [at(position), to], own);
+        if level + 1 == self.tiles.len() {
+            return repeat(b, steps, state, run);
+        }
+        let is_inside = |b: &mut Builder<'_>, state: &[Value]| b.op(Opcode::ULt, &[state[0], steps.to]);
+        let last = repeat_while(b, &[&[steps.from], state].concat(), is_inside, |b, state| {
+            let (own, others) = state.split_at(1 + tile.body.returns.len());
+            let fits = |b: &mut Builder<'_>, own: &[Value]| {
+                let fits = self.fits(b, plane, tile, [at(own[0]), to]);
+                if tile.size[axis] > 1 {
+                    return fits;
+                }
+                let inside = is_inside(b, own);
+                b.op(Opcode::And, &[fits, inside])
+            };
+            let mut own = repeat_while(b, own, fits, |b, own| {
+                let mut next = run(b, own[0], &own[1..]);
+                next.insert(0, b.op(Opcode::Add, &[own[0], step]));
+                next
+            });
+            let inside = is_inside(b, &own);
+            let others =
+                when(b, inside, others, |b| self.fall_back(b, plane, level, [at(own[0]), to], others));
+            let next = b.op(Opcode::Add, &[own[0], step]);
+            own[0] = b.select(inside, next, own[0]);
+            own.into_iter().chain(others).collect()
+        });
+        last[1..].into()
     }
 
     /// Runs one tile, or smaller ones in its place. `state` is that of this level and those after it.
@@ -178,12 +252,24 @@ impl Tiling {
         let fork = Fork::open(b, fits);
         let own_next = self.call(b, plane, tile, [at, to], own);
         let fork = fork.otherwise(b, &[&own_next, others].concat());
+        let others_next = self.fall_back(b, plane, level, [at, to], others);
+        fork.close(b, &[own, &others_next].concat())
+    }
+
+    /// Covers the place of one tile with those of the next level.
+    fn fall_back(
+        &self,
+        b: &mut Builder<'_>,
+        plane: Plane<'_>,
+        level: usize,
+        [at, to]: [[Value; 2]; 2],
+        state: &[Value],
+    ) -> Values {
         let end = [0, 1].map(|axis| {
             let end = b.op_imm(Opcode::Add, at[axis], self.pitch(level, axis));
             b.op(Opcode::UMin, &[end, to[axis]])
         });
-        let others_next = self.cover(b, plane, level + 1, [at, end], others);
-        fork.close(b, &[own, &others_next].concat())
+        self.cover(b, plane, level + 1, [at, end], state)
     }
 
     fn call(

@@ -41,6 +41,7 @@ pub struct Mapped {
     pub module: Module,
     pub main: FuncId,
     pub tile: [u32; 3],
+    pub team: u32,
     pub outcome: Outcome,
 }
 
@@ -87,7 +88,13 @@ impl Case {
         let mapped = match mapping {
             Mapping::Cpu => {
                 let made = kc_widen::for_cpu(&mut module, &self.nest, &body, options);
-                Mapped { outcome: self.on_cpu(&module, made), module, main: made.run, tile: made.tile }
+                Mapped {
+                    outcome: self.on_cpu(&module, made),
+                    module,
+                    main: made.run,
+                    tile: made.tile,
+                    team: 1,
+                }
             }
             Mapping::Vulkan(class, subgroup_size, scale) => {
                 let target = Target { class, subgroup_size, ..Target::portable() };
@@ -97,6 +104,7 @@ impl Case {
                     module,
                     main: made.main,
                     tile: made.plan.tile,
+                    team: made.plan.team,
                 }
             }
         };
@@ -139,9 +147,7 @@ impl Case {
         let plan = &made.plan;
         // Two workgroups along each axis make a kernel that strides do so.
         let most = if plan.group_limit.is_some() { 2 } else { u32::MAX };
-        let groups = std::array::from_fn(|axis| {
-            self.counts[axis].div_ceil(plan.tile[axis] * plan.group_size[axis]).min(most)
-        });
+        let groups = plan.groups(self.counts, plan.group_size).map(|count| count.min(most));
         self.run(module, subgroup_size.unwrap_or(32), |machine, params| {
             let (count, words) = (groups.iter().product::<u32>(), self.nest.accumulators.len());
             let partials = buffer(machine, &vec![u64::MAX; count as usize * words])?;

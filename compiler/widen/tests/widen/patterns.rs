@@ -28,6 +28,12 @@ fn histogram(limit: u32, bins: u32) -> Case {
     Case::new(include_str!("nests/histogram.kir"), [3001, 1, 1], vec![numbers(3001, limit), numbers(bins, 9)])
 }
 
+fn rows(count: u32, length: u32, missing: u32) -> Case {
+    let arguments =
+        vec![Argument::Int(length), numbers(count * length - missing, 1000), numbers(count * length, 9)];
+    Case::new(include_str!("nests/rows.kir"), [count, 1, 1], arguments)
+}
+
 /// The lanes of each instruction of the main kernel that has this opcode.
 fn lanes_of(mapped: &Mapped, op: Opcode) -> Vec<u8> {
     let func = &mapped.module.functions[mapped.main];
@@ -126,5 +132,21 @@ fn a_gpu_moves_bytes_a_word_at_a_time_where_they_are_aligned() {
         let case = Case::new(include_str!("nests/bytes.kir"), [201, 1, 1], arguments);
         let [_, on_gpu, ..] = MAPPINGS.map(|mapping| case.agrees(mapping));
         assert!(lanes_of(&on_gpu, Opcode::Load).contains(&16));
+    }
+}
+
+#[test]
+fn the_trips_along_a_row_are_shared_out() {
+    for (count, length) in [(1, 1), (11, 5), (9, 71)] {
+        let [_, on_gpu, ..] = MAPPINGS.map(|mapping| rows(count, length, 0).agrees(mapping));
+        assert_eq!(on_gpu.team, 8);
+    }
+}
+
+#[test]
+fn a_check_that_leaves_its_loop_still_fails() {
+    for mapping in [Mapping::Cpu, SOFTWARE] {
+        let failure = rows(9, 40, 1).map(mapping).outcome.unwrap_err();
+        assert!(failure.contains("bounds") && failure.contains("359"), "{mapping:?}: {failure}");
     }
 }

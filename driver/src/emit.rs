@@ -20,10 +20,20 @@ impl Program {
     ///
     /// No host test chooses among variants here, so while checks are on, every access has one.
     pub fn spirv(&self, target: &Target) -> Result<Spirv, Error> {
+        self.finish(target, Request::default())
+    }
+
+    /// As [`Program::spirv`], where CUDA kernels will only be launched with this block. They may be quicker for it,
+    /// and their [reflection](Spirv::reflection) gives the workgroup that stands for a block.
+    pub fn spirv_for_block(&self, target: &Target, block: [u32; 3]) -> Result<Spirv, Error> {
+        self.finish(target, Request { block: Some(block), ..Request::default() })
+    }
+
+    fn finish(&self, target: &Target, request: Request) -> Result<Spirv, Error> {
         let mut stages = Specializer::new(self);
         let kernels = Kernel::all(self)
             .filter(|kernel| kernel.nest(self.ir()).is_none_or(|nest| nest.cpu_only.is_none()));
-        let kernels = kernels.map(|kernel| stages.for_gpu(kernel, Request::default(), target));
+        let kernels = kernels.map(|kernel| stages.for_gpu(kernel, request, target));
         let kernels: Vec<GpuKernel> = kernels.collect::<Result<_, _>>().map_err(|error| self.error(error))?;
         if kernels.is_empty() {
             let error = Diagnostic::error(codes::NO_ENTRY, Span::NONE, "there is no kernel to compile");

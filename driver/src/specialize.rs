@@ -205,6 +205,7 @@ impl Specializer {
             (body, block) = (coarse.kernel, Some(coarse.block));
         }
         let plan = trace.stage("grid", || kc_grid::for_gpu(&mut body, module, block, target, optimizer))?;
+        kc_grid::fit_shared_memory(&mut body, module, request.shared_bytes, target);
         let group_size = plan.map_or(kc_spirv::Options::default().group_size, |plan| plan.group_size);
         Ok(GpuKernel { functions: vec![module.functions.push(body)], group_size, plan: None, half_arrays })
     }

@@ -31,22 +31,28 @@ pub enum Value {
     Array(Array),
 }
 
-pub fn trials(path: &Path) -> Vec<Trial> {
-    let mut trials = Vec::new();
-    let text = std::fs::read_to_string(path).unwrap();
-    for (index, line) in text.lines().enumerate() {
+/// A file's cases, each with its line.
+pub fn read(path: &Path) -> Vec<(usize, Case)> {
+    let mut cases = Vec::new();
+    for (number, line) in (1..).zip(std::fs::read_to_string(path).unwrap().lines()) {
         let Some(line) = line.strip_prefix("// run: ") else { continue };
         let (call, expectations) = line.split_once(" => ").unwrap_or((line, ""));
         let mut arguments = shlex::split(call).unwrap();
         let flags = arguments
             .split_off(arguments.iter().position(|word| word.starts_with('-')).unwrap_or(arguments.len()));
         let (entry, expectations) = (arguments.remove(0), shlex::split(expectations).unwrap());
-        let case = Case { path: path.into(), entry, flags, arguments, expectations };
+        cases.push((number, Case { path: path.into(), entry, flags, arguments, expectations }));
+    }
+    cases
+}
+
+pub fn trials(path: &Path) -> Vec<Trial> {
+    let mut trials = Vec::new();
+    let text = std::fs::read_to_string(path).unwrap();
+    for (line, case) in read(path) {
         for devices in [&["cpu", "interp"][..], &["vulkan"]] {
-            let (name, case) = (
-                format!("{}:{} {} on {}", path.display(), index + 1, case.entry, devices.join(", ")),
-                case.clone(),
-            );
+            let (name, case) =
+                (format!("{}:{line} {} on {}", path.display(), case.entry, devices.join(", ")), case.clone());
             trials.push(trial(name, devices == ["vulkan"], move || case.check(devices)));
         }
     }

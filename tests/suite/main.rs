@@ -9,6 +9,7 @@ mod folder;
 mod limits;
 mod manual;
 mod oracle;
+mod pipelines;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -26,6 +27,7 @@ fn main() -> std::process::ExitCode {
     trials.push(trial("ui/ shows every code".into(), false, || {
         annotations::every_code_is_shown(&sources("ui"))
     }));
+    trials.extend(pipelines::trials(&sources("cases")));
     trials.extend(command::trials());
     trials.extend(limits::trials());
     trials.extend(cuda::trials());

@@ -12,6 +12,7 @@
 //! 5. For the CPU, `phases` turns the code between barriers into loops over the threads, and `storage`
 //!    finds memory for what they keep.
 
+mod counts;
 mod divergence;
 mod edit;
 mod exits;
@@ -31,6 +32,7 @@ use kc_interface::{Features, GridPlan, Target};
 use kc_ir::{FuncId, Function, Module, Nest, Opcode, Type};
 use kc_opt::Options;
 
+pub use counts::fit_shared_memory;
 pub use usage::{MemoryUse, memory_use};
 
 use edit::{Change, contains, rewrite};

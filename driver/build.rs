@@ -23,6 +23,10 @@ lto = true
 opt-level = 2
 "#;
 
+/// One section of each kind, in place of one for each function, makes every later link quicker.
+const SECTIONS: [&str; 8] =
+    [".text", ".rodata", ".data.rel.ro", ".data", ".bss", ".tdata", ".tbss", ".gcc_except_table"];
+
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
     if env::var_os("CARGO_FEATURE_COMMAND").is_none() {
@@ -116,10 +120,15 @@ fn prelink(library: &Path, object: &Path) {
     let count = u32::from_be_bytes(*count) as usize;
     let names =
         rest[4 * count..].split(|&byte| byte == 0).take(count).filter(|name| name.starts_with(b"kc_"));
+    let (script, rules) =
+        (object.with_extension("ld"), SECTIONS.map(|name| format!("{name} 0 : {{ *({name} {name}.*) }}\n")));
+    write(&script, &format!("SECTIONS {{\n{}}}\n", rules.concat()));
     let roots = names.map(|name| format!("--undefined={}", String::from_utf8_lossy(name)));
     run(tool("ld")
         .args(["-r", "--gc-sections", "--strip-debug", "--force-group-allocation", "-o"])
         .arg(object)
+        .arg("-T")
+        .arg(script)
         .args(roots)
         .arg(library));
     let hide =

@@ -24,6 +24,7 @@ mod error;
 pub mod object;
 mod options;
 mod program;
+mod reference;
 mod scalar;
 mod session;
 mod specialize;

@@ -90,6 +90,9 @@ pub struct Options {
     pub parallelize: bool,
     /// Whether each loop's verdict comes with its explanation, which takes time.
     pub explain: bool,
+    /// Whether each launch of a nest is compared with its iterations run in turn at full precision. The errors
+    /// are in the [report](crate::NestReport::verify).
+    pub verify: bool,
     /// Whether to verify the IR after every pass. Debug builds always do.
     pub verify_each: bool,
     /// Whether to keep the time that each pass takes; see [`Program::take_trace`](crate::Program::take_trace).
@@ -120,6 +123,7 @@ impl Default for Options {
             descriptors: false,
             parallelize: true,
             explain: false,
+            verify: false,
             verify_each: false,
             time_passes: false,
             print_after: None,

@@ -166,9 +166,16 @@ fn lower(path: &Path, bytes: &[u8], options: &Options) -> kc_lower::Compilation 
     let options = kc_lower::Options { syntax, entries, fp: options.fp, exports_globals };
     let mut compilation =
         kc_lower::compile(SourceMap::default(), &path.to_string_lossy(), bytes, &options, &mut read_header);
-    if exports_globals && compilation.output.is_some() && !compilation.unit.missing_headers.is_empty() {
-        compilation.diagnostics.extend(missing_headers(&compilation.unit));
-        compilation.output = None;
+    if exports_globals && compilation.output.is_some() {
+        let unsupported = compilation.unit.linker_request().map(|(span, what)| {
+            Diagnostic::error(
+                kc_sema::codes::UNSUPPORTED,
+                span,
+                format!("`{what}` is not supported in an object file"),
+            )
+        });
+        compilation.diagnostics.extend(missing_headers(&compilation.unit).chain(unsupported));
+        compilation.output.take_if(|_| compilation.diagnostics.iter().any(Diagnostic::is_error));
     }
     compilation
 }

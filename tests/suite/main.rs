@@ -2,6 +2,7 @@
 
 mod annotations;
 mod cases;
+mod cc;
 mod command;
 mod cuda;
 mod data;
@@ -28,6 +29,7 @@ fn main() -> std::process::ExitCode {
         annotations::every_code_is_shown(&sources("ui"))
     }));
     trials.extend(pipelines::trials(&sources("cases")));
+    trials.extend(cc::trials());
     trials.extend(command::trials());
     trials.extend(limits::trials());
     trials.extend(cuda::trials());

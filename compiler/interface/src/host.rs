@@ -19,7 +19,8 @@
 //! | `kc_malloc`, `kc_calloc`, `kc_realloc`, `kc_aligned_alloc`, `kc_posix_memalign`, `kc_free`, `kc_exit` | As in C, with objects tracked |
 //!
 //! An object file also calls `void kc_register(UnitRecord *)` before `main`. It skips `kc_acquire`, `kc_wait`,
-//! `kc_synchronize` and `kc_leave` while `uint32_t kc_resident` is 0.
+//! `kc_synchronize` and `kc_leave` while `uint32_t kc_resident` is 0, and announces MPI's messages to
+//! `kc_mpi_message` and `kc_mpi_complete`.
 
 use serde::{Deserialize, Serialize};
 

@@ -14,6 +14,29 @@ use crate::{Interpreter, Stop, codes};
 pub(crate) type Words = SmallVec<[u64; 8]>;
 
 impl<'m> Interpreter<'m> {
+    /// What `...` takes lies in memory, and that includes the bytes of its structs.
+    fn spread_extra_structs(&mut self, call: Place, callee: FuncId, words: &[u64]) -> Outcome<Words> {
+        let (named, structs) =
+            (self.module.functions[callee].params.len(), self.module.structs_of(&call.data(self.module)));
+        let mut spread = Words::new();
+        for (position, &word) in words.iter().enumerate() {
+            let Some(value) = structs.iter().find(|it| it.position as usize == position && position >= named)
+            else {
+                spread.push(word);
+                continue;
+            };
+            spread
+                .resize(named + (spread.len() - named).next_multiple_of(value.align.div_ceil(8) as usize), 0);
+            let bytes = self.read(call, word, value.size)?;
+            spread.extend(
+                bytes
+                    .chunks(8)
+                    .map(|bytes| bytes.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte))),
+            );
+        }
+        Ok(spread)
+    }
+
     /// Completes the instruction that the thread has started, unless that makes it pause.
     pub(crate) fn run_other_step(&mut self, thread: &mut Thread<'m>) -> Outcome<Option<Pause>> {
         use Opcode::*;
@@ -26,7 +49,8 @@ impl<'m> Interpreter<'m> {
             Call => self.start_call(thread, data.entity(), &words)?,
             CallIndirect => {
                 let callee = self.indirect_callee(place, words[0], &args[1..])?;
-                self.start_call(thread, callee, &words[1..])?;
+                let arguments = self.spread_extra_structs(place, callee, &words[1..])?;
+                self.start_call(thread, callee, &arguments)?;
             }
             Unreachable => return Err(Stop::fault(codes::UNREACHABLE, "unreachable code was reached")),
 

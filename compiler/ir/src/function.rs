@@ -6,7 +6,7 @@ use kc_diagnostics::Span;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::{Effects, Flags, FuncId, GlobalId, Immediate, Name, Opcode, SourceLoopId, Type};
+use crate::{ByValue, Effects, Flags, FuncId, GlobalId, Immediate, Name, Opcode, SourceLoopId, Type};
 
 /// An SSA value.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -173,6 +173,8 @@ pub struct Function {
     /// The indices of the pointer parameters that are `restrict`, as in C: a byte that is accessed
     /// through one, and written by anyone during the call, is accessed through no other root.
     pub restricted: Vec<u32>,
+    /// The pointer parameters that stand for structs.
+    pub structs: Vec<ByValue>,
     /// The blocks that are in use; the first is the entry. Empty for a declaration.
     pub layout: Vec<Block>,
     /// Every block that was ever made.
@@ -203,6 +205,7 @@ impl Function {
             returns,
             variadic: false,
             restricted: Vec::new(),
+            structs: Vec::new(),
             layout: Vec::new(),
             blocks: PrimaryMap::new(),
             insts: PrimaryMap::new(),
@@ -221,7 +224,15 @@ impl Function {
     pub fn declaration(&self) -> Function {
         let bare = Function::new(self.name.clone(), self.params.clone(), self.returns.clone());
         let Function { kind, linkage, span, variadic, .. } = *self;
-        Function { kind, linkage, span, variadic, restricted: self.restricted.clone(), ..bare }
+        Function {
+            kind,
+            linkage,
+            span,
+            variadic,
+            restricted: self.restricted.clone(),
+            structs: self.structs.clone(),
+            ..bare
+        }
     }
 
     /// Whether it has a body.

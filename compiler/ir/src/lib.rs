@@ -9,6 +9,7 @@
 mod builder;
 mod cfg;
 pub mod codes;
+mod convention;
 mod copy;
 mod dominators;
 mod eval;
@@ -28,6 +29,7 @@ mod verify;
 
 pub use builder::Builder;
 pub use cfg::{Cfg, Graph};
+pub use convention::ByValue;
 pub use copy::Copier;
 pub use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap};
 pub use dominators::Dominators;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use cranelift_entity::{PrimaryMap, entity_impl};
 use kc_diagnostics::Span;
 
-use crate::{Function, Linkage, Nest, NestId};
+use crate::{ByValue, Function, InstData, Linkage, Nest, NestId, Opcode};
 
 /// A name from the source; cheap to clone.
 pub type Name = Arc<str>;
@@ -130,6 +130,8 @@ pub struct Module {
     pub nests: PrimaryMap<NestId, Nest>,
     /// What checks report.
     pub sites: PrimaryMap<SiteId, Site>,
+    /// The structs that indirect calls pass. An immediate counts these from 1.
+    pub call_structs: Vec<Vec<ByValue>>,
     /// The loops of the source.
     pub source_loops: PrimaryMap<SourceLoopId, SourceLoop>,
 }
@@ -138,6 +140,26 @@ impl Module {
     /// The function with this name.
     pub fn function_named(&self, name: &str) -> Option<FuncId> {
         self.functions.iter().find(|(_, function)| &*function.name == name).map(|(id, _)| id)
+    }
+
+    /// The structs among a call's arguments. Those of an indirect call are counted after its address.
+    pub fn structs_of(&self, call: &InstData) -> &[ByValue] {
+        match call.op {
+            Opcode::Call => &self.functions[call.entity::<FuncId>()].structs,
+            Opcode::CallIndirect => {
+                self.call_structs.get((call.imm as usize).wrapping_sub(1)).map_or(&[], |it| it)
+            }
+            _ => &[],
+        }
+    }
+
+    /// The immediate of an indirect call that passes these structs.
+    pub fn add_call_structs(&mut self, structs: Vec<ByValue>) -> u32 {
+        if structs.is_empty() {
+            return 0;
+        }
+        self.call_structs.push(structs);
+        self.call_structs.len() as u32
     }
 
     /// Lets `edit` change one function while it uses the rest of the module, where a copy of that

@@ -80,6 +80,8 @@ pub enum Immediate {
     Nest,
     /// A [`SiteId`](crate::SiteId).
     Site,
+    /// 0, or the structs that an indirect call passes: see [`Module::structs_of`](crate::Module::structs_of).
+    Structs,
     /// An [`AtomicOp`].
     Atomic,
     /// A [`Scope`].
@@ -295,7 +297,7 @@ opcodes! {
     Report "report" Fixed(&[I64, I64], Void), Site, [WRITES] "In a kernel: records a failed check if it is the first, and goes on."
 
     Call "call" Special, Function, [READS WRITES] "Calls a function that returns at most one value."
-    CallIndirect "call_indirect" Special, None, [READS WRITES] "`(address, arguments…)`, in host code."
+    CallIndirect "call_indirect" Special, Structs, [READS WRITES] "`(address, arguments…)`, in host code."
     VaStart "va_start" Fixed(&[Ptr], Void), None, [WRITES] "In a variadic function: fills in a 24-byte `va_list` of the System V x86-64 ABI."
 
     StackMark "stack_mark" Fixed(&[], Ptr), None, [READS WRITES] "In host code: the state of the stack of variable-length arrays."

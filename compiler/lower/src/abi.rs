@@ -1,11 +1,15 @@
 //! How C's types are held in the IR, and how they cross a call.
 //!
 //! A struct is passed as its address, and the callee copies it. One that is returned goes to an address that is
-//! passed first. A kernel has no caller's memory to point into, so its structs are spread into their scalars.
+//! passed first. In C, a [`ByValue`] tells machine code how the platform passes each.
+//!
+//! A kernel has no caller's memory to point into, so its structs are spread into their scalars.
 
-use kc_ir::Type;
+use kc_ir::{ByValue, Type};
 use kc_sema::{BitRange, FloatKind, Length, Repr, Signature, TypeId, Types};
 use kc_syntax::Interner;
+use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
 
 /// The most bytes that a kernel takes in one parameter.
 pub(crate) const MAX_KERNEL_PARAMETER_BYTES: u64 = 4096;
@@ -38,9 +42,57 @@ pub(crate) fn unit_offsets(unit: Type, bits: BitRange) -> impl DoubleEndedIterat
     (0..bits.bytes().div_ceil(size)).map(move |index| index * size)
 }
 
-/// Whether calls differ from the platform's, so that the function must not be linked with another compiler's code.
-pub(crate) fn passes_aggregates(types: &Types, signature: &Signature) -> bool {
-    signature.parameters.iter().chain([&signature.result]).any(|&ty| types.repr(ty) == Repr::Aggregate)
+/// How the System V x86-64 ABI would pass a value of this type, if it is a struct or a union.
+pub(crate) fn by_value(types: &Types, ty: TypeId, position: u32, is_result: bool) -> Option<ByValue> {
+    let size = types.size(ty).filter(|_| types.repr(ty) == Repr::Aggregate)?;
+    let registers = (size <= 16).then(|| registers(types, ty)).flatten().unwrap_or_default();
+    Some(ByValue { position, is_result, size, align: types.align(ty), registers })
+}
+
+/// A register for each 8 bytes of a small struct: a float's unless they hold anything else.
+fn registers(types: &Types, ty: TypeId) -> Option<SmallVec<[Type; 2]>> {
+    let (mut words, mut pending) = ([None; 2], vec![(ty, 0)]);
+    let mut seen = FxHashSet::default();
+    while let Some((ty, offset)) = pending.pop() {
+        let size = types.size(ty).unwrap_or(0);
+        match (&types[ty], types.repr(ty)) {
+            _ if size == 0 || !seen.insert((ty, offset)) => {}
+            (&kc_sema::Type::Array(element, _), _) => {
+                let stride = types.size(element)? as usize;
+                pending.extend((offset..offset + size).step_by(stride).map(|at| (element, at)));
+            }
+            (&kc_sema::Type::Record(record), _) => {
+                for field in &types[record].fields {
+                    match field.bits {
+                        Some(_) => *words.get_mut((offset + field.offset) as usize / 8)? = Some(Type::I64),
+                        None => pending.push((field.ty, offset + field.offset)),
+                    }
+                }
+            }
+            // A `long double`, or a number that is out of line, puts the whole struct in memory.
+            _ if size > 8 || !offset.is_multiple_of(size) => return None,
+            (_, Repr::Float(_)) => _ = words.get_mut(offset as usize / 8)?.get_or_insert(Type::F64),
+            _ => *words.get_mut(offset as usize / 8)? = Some(Type::I64),
+        }
+    }
+    Some(
+        [words[0].unwrap_or(Type::I64)]
+            .into_iter()
+            .chain(words[1])
+            .filter(|_| types.size(ty) != Some(0))
+            .collect(),
+    )
+}
+
+/// The structs of a call with this result and these arguments.
+pub(crate) fn structs(
+    types: &Types,
+    result: TypeId,
+    arguments: impl Iterator<Item = TypeId>,
+) -> Vec<ByValue> {
+    let first = u32::from(types.repr(result) == Repr::Aggregate);
+    let passed = (first..).zip(arguments).filter_map(|(position, ty)| by_value(types, ty, position, false));
+    by_value(types, result, 0, true).into_iter().chain(passed).collect()
 }
 
 /// The parameters and results of a function that is no kernel.

@@ -6,7 +6,7 @@ use kc_sema::{Length, Record, RecordId, Type, TypeId, Types};
 use kc_syntax::Interner;
 
 use crate::describe::Shapes;
-use crate::{Extent, ExtentOp, Lowered, abi};
+use crate::{Extent, ExtentOp, Lowered};
 
 /// How many records deep definitions are followed. Those beyond are only declared.
 const MAX_DEPTH: u32 = 64;
@@ -39,14 +39,6 @@ pub(crate) fn declarations(lowered: &Lowered, names: &Interner) -> String {
     for function in program.entries.iter().map(|&id| &program.functions[id]) {
         let (Some(body), Some(signature)) = (&function.body, types.signature(function.ty)) else { continue };
         if function.is_kernel || function.name == "main" {
-            continue;
-        }
-        if abi::passes_aggregates(types, signature) {
-            _ = writeln!(
-                prototypes,
-                "/* `{}` takes or returns a struct by value, so only kc's code can call it. */",
-                function.name
-            );
             continue;
         }
         let name_of = |local| program.locals[local].name.map_or("", |name| names.text(name));

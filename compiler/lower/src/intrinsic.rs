@@ -24,7 +24,8 @@ pub(crate) enum Intrinsic {
     Print,
     Alloca,
     Unreachable,
-    /// For `va_arg`: whether the last argument's type points to a struct or union.
+    /// For `va_arg`, of what the last argument's type points to: 0 unless that is a struct or union. Else 1, plus
+    /// for each register that it would take, 2 or 8 for an integer's, and 4 or 16 for a float's.
     PointsToRecord,
 }
 

@@ -181,11 +181,6 @@ impl<'a> Context<'a> {
             (true, true) => self.text(function.link_name),
             (false, _) => &function.name,
         };
-        let name: Name = if is_linked && abi::passes_aggregates(types, signature) {
-            format!("{name}.by_value").into()
-        } else {
-            name.into()
-        };
         if function.is_kernel {
             params = self.kernel_params(source);
         } else if function.body.is_none() {
@@ -197,6 +192,9 @@ impl<'a> Context<'a> {
         }
         let mut declaration = Function::new(name, params, returns);
         declaration.span = function.span;
+        if !self.is_device {
+            declaration.structs = abi::structs(types, signature.result, signature.parameters.iter().copied());
+        }
         declaration.variadic =
             signature.is_variadic && (function.body.is_none() || !signature.parameters.is_empty());
         declaration.kind = if function.is_kernel { FunctionKind::Grid } else { FunctionKind::Plain };

@@ -98,7 +98,7 @@ impl<M: clif::Module> Unit<M> {
             match symbol {
                 Symbol::Global(id) => self.define_global(module, id)?,
                 Symbol::Function(id) => {
-                    let func = prepare::prepare(&module.functions[id], purpose, self.has_fma());
+                    let func = prepare::prepare(&module.functions[id], module, purpose, self.has_fma());
                     self.output.clear_context(&mut context);
                     translate(self, module, &func, &mut context.func, &mut scratch)?;
                     let declared = self.functions[id].expect("it was declared before it was queued");

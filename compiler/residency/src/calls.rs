@@ -33,10 +33,14 @@ impl Foreign {
             }
             "puts" | "putchar" | "fputs" | "fputc" | "putc" | "getchar" | "fgetc" | "getc" | "fwrite"
             | "write" | "fflush" | "fopen" | "fclose" | "perror" | "clock" | "omp_get_wtime"
-            | "MPI_Wtime" | "abort" | "__assert_fail" => Foreign::Library { writes: false, visible: true },
+            | "MPI_Wtime" | "MPI_Barrier" | "abort" | "__assert_fail" => {
+                Foreign::Library { writes: false, visible: true }
+            }
             "sprintf" | "snprintf" | "sscanf" | "strcpy" | "strncpy" | "strcat" | "memcpy" | "memmove"
             | "memset" | "posix_memalign" | "frexp" | "frexpf" | "modf" | "modff" | "sincos" | "sincosf"
-            | "rand_r" => Foreign::Library { writes: true, visible: false },
+            | "rand_r" | "MPI_Comm_rank" | "MPI_Comm_size" => {
+                Foreign::Library { writes: true, visible: false }
+            }
             "strlen" | "strcmp" | "strncmp" | "strchr" | "strstr" | "memcmp" | "memchr" | "atoi" | "atol"
             | "atof" | "getenv" | "rand" | "srand" | "random" | "srandom" | "drand48" | "lrand48"
             | "srand48" | "toupper" | "tolower" | "__errno_location" => {
@@ -106,8 +110,9 @@ impl Calls {
             Opcode::Launch => module.nests[data.entity::<NestId>()].cpu_only.is_none(),
             Opcode::Call => {
                 let callee = &module.functions[data.entity::<FuncId>()];
-                let may_be_ours =
-                    callee.linkage == Linkage::Import && Foreign::of(&callee.name) == Foreign::Unknown;
+                let may_be_ours = callee.linkage == Linkage::Import
+                    && Foreign::of(&callee.name) == Foreign::Unknown
+                    && crate::mpi::roles(module, func, inst).is_none();
                 self.launching.contains(data.entity()) || (self.scope == Scope::OneFile && may_be_ours)
             }
             Opcode::CallIndirect => self.scope == Scope::OneFile,

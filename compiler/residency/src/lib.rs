@@ -8,6 +8,7 @@ mod calls;
 mod exposure;
 mod interval;
 mod locals;
+mod mpi;
 mod needs;
 
 use kc_ir::{FuncId, Function, FunctionKind, Module};
@@ -42,6 +43,9 @@ pub fn insert_acquires(module: &mut Module, scope: Scope) {
         module.edit(id, |func, module| {
             if calls.any_launches() {
                 acquire::insert(func, &needs::Context { id, module, calls: &calls, exposure: &exposure });
+            }
+            if scope == Scope::OneFile {
+                mpi::announce(func, module);
             }
             locals::place(func, |address| exposure.is_exposed(id, address));
         });

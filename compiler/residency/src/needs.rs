@@ -43,6 +43,17 @@ pub(crate) enum Length {
 
 impl Context<'_> {
     pub fn needs(&self, func: &Function, inst: Inst) -> SmallVec<[Need; 2]> {
+        // Machine code copies a struct at the call.
+        let (data, args) = (&func.insts[inst], func.args(inst));
+        let passed = self.module.structs_of(data).iter().map(|value| Need::Memory {
+            address: args[value.position as usize + usize::from(data.op == Opcode::CallIndirect)],
+            length: u32::try_from(value.size).map_or(Length::Object, Length::Fixed),
+            writes: value.is_result,
+        });
+        passed.chain(self.own_needs(func, inst)).collect()
+    }
+
+    fn own_needs(&self, func: &Function, inst: Inst) -> SmallVec<[Need; 2]> {
         let (data, args) = (&func.insts[inst], func.args(inst));
         let memory = |index: usize, length, writes| Need::Memory { address: args[index], length, writes };
         let everything = if self.calls.scope == Scope::OneFile { Need::Leave } else { Need::Everything };
@@ -61,6 +72,14 @@ impl Context<'_> {
             Opcode::VaStart => smallvec![memory(0, Length::Fixed(VA_LIST_BYTES), true)],
             Opcode::CallIndirect => smallvec![everything],
             Opcode::Return if self.calls.must_return_home(self.id) => smallvec![everything],
+            // The runtime is told of its messages.
+            Opcode::Call
+                if self.calls.scope == Scope::OneFile
+                    && let Some(roles) = crate::mpi::roles(self.module, func, inst) =>
+            {
+                let pointers = (0..args.len()).filter(|&index| b"pqc".contains(&roles[index]));
+                pointers.map(|index| memory(index, Length::Object, true)).collect()
+            }
             Opcode::Call => match self.foreign(data.entity()) {
                 None | Some(Foreign::Runtime) => SmallVec::new(),
                 Some(Foreign::Unknown) => smallvec![everything],

@@ -9,7 +9,7 @@ use crate::ast::{Ast, Body, BodyId, DeclId, ExprId};
 use crate::lex::Lexer;
 use crate::parse::{Parser, Scopes};
 use crate::preprocess::{Pragmas, preprocess};
-use crate::token::{Kind, Token};
+use crate::token::{Keyword, Kind, Token};
 use crate::{
     Files, Index, Interner, ItemId, Language, MissingHeader, NamespaceId, Options, Origin, index, lookahead,
 };
@@ -154,6 +154,30 @@ impl Unit {
             }
         }
         text
+    }
+
+    /// The first of the program's own words that asks the linker or the loader for something, such as `weak`.
+    /// Nothing need reach it for it to matter in an object file.
+    pub fn linker_request(&self) -> Option<(Span, &str)> {
+        const REQUESTS: [&str; 8] =
+            ["alias", "constructor", "destructor", "ifunc", "section", "symver", "weak", "weakref"];
+        let own = self.index.items().filter(|(_, item)| item.origin == Origin::Program);
+        let (mut depth, mut attribute_depth) = (0, None);
+        let found = own.flat_map(|(_, item)| &self.tokens[range(item.start, item.end)]).find(|token| {
+            match token.kind {
+                Kind::Keyword(Keyword::Attribute) => attribute_depth = Some(depth),
+                Kind::LParen => depth += 1,
+                Kind::RParen => {
+                    depth -= 1;
+                    attribute_depth.take_if(|outer| depth <= *outer);
+                }
+                _ => {}
+            }
+            let names_attribute = token.kind == Kind::Ident && attribute_depth == Some(depth - 2);
+            token.kind == Kind::Keyword(Keyword::ThreadLocal)
+                || (names_attribute && REQUESTS.contains(&self.names.text(token.symbol).trim_matches('_')))
+        });
+        found.map(|token| (token.span, token.spelling(&self.names)))
     }
 
     /// The smallest span that covers both.

@@ -13,7 +13,8 @@ use kc_interface::Target;
 use kc_ir::{FunctionKind, Linkage, Symbol};
 use kc_linked::bundle::{self, Bundle, CpuVariant, GpuVariant};
 use kc_native::{Object, Purpose};
-use kc_runtime::Variant;
+use kc_runtime::{Form, Variant};
+use kc_widen::CpuKernels;
 
 pub use self::cuda::{DeviceHalf, DeviceObject};
 use crate::session::kernels::{Kernels, is_lack, request};
@@ -98,6 +99,12 @@ impl Writer {
         Ok(self.symbols.len() as u32 - 1)
     }
 
+    fn cpu_variant(&mut self, form: Form, code: CpuKernels) -> Result<CpuVariant, Diagnostic> {
+        let run = self.symbol(Symbol::Function(code.run))?;
+        let combine = code.combine.map(|id| self.symbol(Symbol::Function(id))).transpose()?;
+        Ok(CpuVariant { form, run, combine, tile: code.tile })
+    }
+
     fn kernel(&mut self, kernel: Kernel) -> Result<bundle::Kernel, Diagnostic> {
         let program = self.stages.program.clone();
         let (number, (function, line)) = (kernel.number(program.ir()), kernel.locate(&program));
@@ -108,9 +115,10 @@ impl Writer {
         }
         for form in variants::for_cpu(&program.0.options) {
             let code = self.stages.for_cpu(kernel, request(Variant::new(number, form)))?;
-            let run = self.symbol(Symbol::Function(code.run))?;
-            let combine = code.combine.map(|id| self.symbol(Symbol::Function(id))).transpose()?;
-            made.on_cpu.push(CpuVariant { form, run, combine, tile: code.tile });
+            made.on_cpu.push(self.cpu_variant(form, code)?);
+        }
+        if let Some((code, outputs)) = self.stages.reference(kernel) {
+            made.reference = Some((self.cpu_variant(Form::Checked, code)?, outputs));
         }
         if made.cpu_only.is_none() {
             self.add_gpu_variants(&mut made, variants::for_gpu(number, &program.0.options));

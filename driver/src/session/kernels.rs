@@ -110,6 +110,10 @@ impl Kernels {
         let made = self.compile(|stages| {
             stages.for_cpu(Kernel::from_number(variant.kernel, &stages.module), request(variant))
         })?;
+        self.load(made)
+    }
+
+    fn load(&self, made: kc_widen::CpuKernels) -> Result<CpuCode, Diagnostic> {
         let roots: Vec<Symbol> = [made.run].into_iter().chain(made.combine).map(Symbol::Function).collect();
         self.assemble(&roots, Purpose::Kernel)?;
         // SAFETY: `kc_widen::for_cpu` makes functions with these signatures.
@@ -162,6 +166,14 @@ impl kc_runtime::Program for Kernels {
             timed(&self.interruptions, || timed(&self.compile_time, || _ = stages.study(kernel, block)));
         }
         stages.study(kernel, block).admit(launch)
+    }
+
+    fn reference(&self, number: u32) -> Option<kc_runtime::Reference> {
+        let mut stages = self.stages.borrow_mut();
+        let kernel = Kernel::from_number(number, &stages.module);
+        let (made, outputs) = stages.reference(kernel)?;
+        drop(stages);
+        Some(kc_runtime::Reference { code: self.load(made).ok()?, outputs })
     }
 
     fn print(&self, call: &PrintCall) {

@@ -4,7 +4,7 @@
 
 use kc_interface::host::Parameter;
 use kc_interface::{Features, SiteReflection, Target};
-use kc_runtime::{Dispatch, Form, GpuCode, Variant};
+use kc_runtime::{Dispatch, Form, GpuCode, Output, Variant};
 use serde::{Deserialize, Serialize};
 
 use crate::cuda::catalog::Catalog;
@@ -33,6 +33,7 @@ pub(crate) struct Heading<'a> {
     version: &'a str,
     pub kernels: u32,
     pub sites: u32,
+    pub verifies: bool,
 }
 
 /// A nest or a CUDA kernel.
@@ -60,6 +61,8 @@ pub struct Kernel {
     pub refusal: Option<String>,
     /// Best first.
     pub on_cpu: Vec<CpuVariant>,
+    /// What its launches are compared with, if it was built to be verified.
+    pub reference: Option<(CpuVariant, Vec<Output>)>,
 }
 
 /// A kernel, as it was compiled for one class of device.
@@ -100,8 +103,12 @@ pub struct Site {
 impl Bundle {
     /// The bytes that go into the object file.
     pub fn encode(&self) -> Vec<u8> {
-        let heading =
-            Heading { version: VERSION, kernels: self.kernels.len() as u32, sites: self.sites.len() as u32 };
+        let heading = Heading {
+            version: VERSION,
+            kernels: self.kernels.len() as u32,
+            sites: self.sites.len() as u32,
+            verifies: self.kernels.iter().any(|it| it.reference.is_some()),
+        };
         postcard::to_allocvec(&(heading, self)).expect("a bundle is plain data")
     }
 }

@@ -11,6 +11,7 @@ mod context;
 pub mod cuda;
 mod failure;
 mod frees;
+mod mpi;
 mod process;
 mod unit;
 

@@ -24,7 +24,7 @@ const RANK: [&str; 4] = ["OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "SLURM
 
 /// A report that is wanted at exit.
 struct Wanted {
-    path: PathBuf,
+    path: Option<PathBuf>,
     start: Instant,
     /// A forked child inherits the exit handler, but not the duty.
     process: u32,
@@ -56,7 +56,8 @@ pub(crate) fn new_run(options: RunOptions) -> Result<Run, RunError> {
     Ok(run)
 }
 
-pub(crate) fn install() {
+/// `verifies` says that there will be errors to show at exit.
+pub(crate) fn install(verifies: bool) {
     static INSTALLED: Once = Once::new();
     INSTALLED.call_once(|| {
         process::install(Host {
@@ -64,16 +65,18 @@ pub(crate) fn install() {
             fail,
             owns_code: Units::owns_code,
             sees_frees: crate::frees::are_seen(),
-        });
-        if let Some(path) = setting("KC_REPORT") {
-            let path = PathBuf::from(path.replace("%r", &rank(&RANK).to_string()));
-            // The program may change its folder.
-            let path = std::path::absolute(&path).unwrap_or(path);
-            REPORT.get_or_init(|| Wanted { path, start: Instant::now(), process: std::process::id() });
+        })
+    });
+    let path = setting("KC_REPORT").map(|path| PathBuf::from(path.replace("%r", &rank(&RANK).to_string())));
+    if verifies || path.is_some() {
+        REPORT.get_or_init(|| {
             // SAFETY: the handler is a function of this library, which is never unloaded.
             unsafe { libc::atexit(write_report) };
-        }
-    });
+            // The program may change its folder.
+            let path = path.map(|path| std::path::absolute(&path).unwrap_or(path));
+            Wanted { path, start: Instant::now(), process: std::process::id() }
+        });
+    }
 }
 
 fn start() -> Result<Run, RunError> {
@@ -110,9 +113,12 @@ extern "C" fn write_report() {
         run_ms: wanted.start.elapsed().as_secs_f64() * 1e3,
         ..report.unwrap_or_else(|| Report { device: DeviceReport::cpu(), ..Report::default() })
     };
+    // SAFETY: a null stream means all of them.
+    unsafe { libc::fflush(std::ptr::null_mut()) };
+    _ = std::io::Write::write_all(&mut std::io::stderr(), report.verification().as_bytes());
+    let Some(path) = &wanted.path else { return };
     let json = serde_json::to_string(&report).expect("every key is a string") + "\n";
-    if let Err(cause) = std::fs::write(&wanted.path, json) {
-        Failure::new(Status::Misuse, "E0900", format!("cannot write `{}`: {cause}", wanted.path.display()))
-            .exit();
+    if let Err(cause) = std::fs::write(path, json) {
+        Failure::new(Status::Misuse, "E0900", format!("cannot write `{}`: {cause}", path.display())).exit();
     }
 }

@@ -7,9 +7,11 @@ use kc_interface::host::{CpuCombine, CpuNest, UnitRecord, machine_level};
 use kc_interface::{GridPlan, Target};
 use kc_runtime::process::{Patience, with_run};
 use kc_runtime::vulkan::{self, PrintCall};
-use kc_runtime::{CpuCode, Dispatch, Form, GlobalUse, GpuCode, KernelInfo, Program, Refusal, Run, Variant};
+use kc_runtime::{
+    CpuCode, Dispatch, Form, GlobalUse, GpuCode, KernelInfo, Program, Reference, Refusal, Run, Variant,
+};
 
-use crate::bundle::{Bundle, Heading, Kernel};
+use crate::bundle::{Bundle, CpuVariant, Heading, Kernel};
 use crate::failure::{Failure, Status};
 
 /// One object file of the running program.
@@ -67,7 +69,7 @@ unsafe extern "C" fn kc_register(record: &'static mut UnitRecord) {
     }));
     all.push(unit);
     drop(all);
-    crate::process::install();
+    crate::process::install(heading.verifies);
     with_run(Patience::IfStarted, |run| {
         unit.track_variables(run);
         Ok(())
@@ -83,6 +85,17 @@ impl Unit {
     /// Where one of its bundle's symbols is.
     pub fn address(&self, symbol: u32) -> *mut u8 {
         self.symbols[symbol as usize][0] as *mut u8
+    }
+
+    fn cpu_code(&self, code: &CpuVariant) -> CpuCode {
+        // SAFETY: the compiler gave the functions at these symbols these signatures.
+        unsafe {
+            CpuCode {
+                run: std::mem::transmute::<*mut u8, CpuNest>(self.address(code.run)),
+                combine: code.combine.map(|it| std::mem::transmute::<*mut u8, CpuCombine>(self.address(it))),
+                tile: code.tile,
+            }
+        }
     }
 
     fn track_variables(&self, run: &mut Run) {
@@ -160,15 +173,15 @@ impl Program for Units {
     fn compile_for_cpu(&self, variant: Variant) -> Result<CpuCode, Refusal> {
         let (unit, kernel) = Units::kernel(variant.kernel);
         let missing = || Refusal::Unsupported("the program has no code for this launch on the CPU".into());
-        let code = kernel.for_cpu(variant.form).ok_or_else(missing)?;
-        // SAFETY: the compiler gave the functions at these symbols these signatures.
-        unsafe {
-            Ok(CpuCode {
-                run: std::mem::transmute::<*mut u8, CpuNest>(unit.address(code.run)),
-                combine: code.combine.map(|it| std::mem::transmute::<*mut u8, CpuCombine>(unit.address(it))),
-                tile: code.tile,
-            })
-        }
+        kernel.for_cpu(variant.form).map(|code| unit.cpu_code(code)).ok_or_else(missing)
+    }
+
+    fn reference(&self, number: u32) -> Option<Reference> {
+        let (unit, kernel) = Units::kernel(number);
+        kernel
+            .reference
+            .as_ref()
+            .map(|(code, outputs)| Reference { code: unit.cpu_code(code), outputs: outputs.clone() })
     }
 
     /// A loop that prints is no nest, so this comes from a CUDA kernel.

@@ -73,7 +73,7 @@ impl Gpu {
             scale: if job.is_grid() { Scale::default() } else { Scale::of(target.class, job.counts) },
             small_objects: largest < SMALL_OBJECT_BYTES && job.pointers().flat_map(Pointer::extent).all(near),
             descriptors: prefers_descriptors || !target.features.contains(Features::DEVICE_ADDRESSES),
-            half_storage: true,
+            half_storage: self.mirrors.originals.is_none(),
             ..job.variant
         }
     }
@@ -222,8 +222,8 @@ impl Gpu {
         // SAFETY: each access is either checked against its extent, or within a footprint that lies inside it.
         unsafe { self.device.launch(&Launch { arguments: &arguments, globals: &globals, ..launch }) }?;
         drop(arguments);
-        job.pointers().for_each(|pointer| self.mirrors.mark_written(&pointer.written));
-        reachable.iter().for_each(|object| self.mirrors.mark_written(object));
+        job.pointers().for_each(|pointer| self.mirrors.mark_written(&pointer.written, job.variant.kernel));
+        reachable.iter().for_each(|object| self.mirrors.mark_written(object, job.variant.kernel));
 
         let Some(((finish, partials), results)) = reduction else { return Ok(()) };
         let arguments = [
@@ -246,7 +246,7 @@ impl Gpu {
                 std::slice::from_raw_parts_mut(job.results.cast(), bytes as usize),
             )?;
         }
-        self.mirrors.bytes_downloaded += bytes;
+        *self.mirrors.bytes_downloaded.entry(job.variant.kernel).or_default() += bytes;
         Ok(())
     }
 }

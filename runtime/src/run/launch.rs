@@ -7,12 +7,14 @@ use super::gpu::Gpu;
 use super::job::Job;
 use super::route::Obstacle;
 use super::{
-    CpuCode, DeviceChoice, KernelInfo, KernelStatistics, Processor, Reason, Run, RunError, Variant, cpu,
+    CpuCode, DeviceChoice, KernelInfo, KernelStatistics, Processor, Reason, Reference, Run, RunError,
+    Variant, cpu,
 };
 
 /// What a run has learnt of one kernel.
 pub(super) struct KernelState {
     pub info: KernelInfo,
+    reference: Option<Reference>,
     history: History,
     on_cpu: Vec<(Variant, CpuCode)>,
     /// The tag of each variant that the GPU has loaded, or why it cannot.
@@ -22,9 +24,9 @@ pub(super) struct KernelState {
 }
 
 impl KernelState {
-    pub fn new(info: KernelInfo) -> KernelState {
+    pub fn new(info: KernelInfo, reference: Option<Reference>) -> KernelState {
         let (on_cpu, on_gpu) = Default::default();
-        KernelState { info, history: History::default(), on_cpu, on_gpu, statistics: [None, None] }
+        KernelState { info, reference, history: History::default(), on_cpu, on_gpu, statistics: [None, None] }
     }
 
     /// The tag of a variant on the GPU or why it has none, if loading it has been tried.
@@ -37,11 +39,19 @@ impl KernelState {
         loaded
     }
 
-    fn count(&mut self, job: &Job, processor: Processor, reason: Reason, time: Duration) {
-        let slot = &mut self.statistics[processor as usize];
-        let (launches, time) =
-            slot.as_ref().map_or((1, time), |so_far| (so_far.launches + 1, so_far.time + time));
-        *slot = Some(KernelStatistics { kernel: job.variant.kernel, processor, reason, launches, time });
+    fn count(&mut self, job: &Job, processor: Processor, reason: Reason) -> &mut KernelStatistics {
+        let statistics = self.statistics[processor as usize].get_or_insert_with(|| KernelStatistics {
+            kernel: job.variant.kernel,
+            processor,
+            reason: reason.clone(),
+            launches: 0,
+            time: Duration::ZERO,
+            bytes_uploaded: 0,
+            bytes_downloaded: 0,
+            errors: Vec::new(),
+        });
+        (statistics.reason, statistics.launches) = (reason, statistics.launches + 1);
+        statistics
     }
 }
 
@@ -60,13 +70,18 @@ impl Run {
         if self.kernels.len() <= index {
             self.kernels.resize_with(index + 1, || None);
         }
-        let mut state = self.kernels[index]
-            .take()
-            .unwrap_or_else(|| Box::new(KernelState::new(self.program.kernel(kernel))));
+        let mut state = self.kernels[index].take().unwrap_or_else(|| {
+            Box::new(KernelState::new(self.program.kernel(kernel), self.program.reference(kernel)))
+        });
         let result = make(self, &state.info).and_then(|job| {
             let job = job.map(|job| job.specialized(&*self.program));
             // SAFETY: the caller's promise.
-            job.map_or(Ok(()), |job| unsafe { self.place_and_run(&mut state, &job) })
+            job.map_or(Ok(()), |mut job| unsafe {
+                match state.reference.clone() {
+                    Some(reference) => self.run_and_compare(&mut state, &mut job, &reference),
+                    None => self.place_and_run(&mut state, &job),
+                }
+            })
         });
         self.kernels[index] = Some(state);
         self.has_launched = self.gpu.is_some();
@@ -79,20 +94,30 @@ impl Run {
         self.options.device == DeviceChoice::Vulkan || self.latest == Processor::Gpu
     }
 
-    unsafe fn place_and_run(&mut self, state: &mut KernelState, job: &Job) -> Result<(), RunError> {
+    /// # Safety
+    ///
+    /// As for [`Run::launch`].
+    pub(super) unsafe fn place_and_run(
+        &mut self,
+        state: &mut KernelState,
+        job: &Job,
+    ) -> Result<(), RunError> {
         let (processor, mut reason) = self.place(state, job);
         if processor == Processor::Gpu {
+            let uploaded = |run: &Run| run.gpu.as_ref().map_or(0, |gpu| gpu.mirrors.bytes_uploaded);
+            let before = uploaded(self);
             let is_timed = state.history.wants_gpu_time();
             let start = if is_timed { Some(self.wait_for_gpu().map(|()| Instant::now())?) } else { None };
             // SAFETY: as for `launch`.
-            match unsafe { self.run_on_gpu(state, job) } {
+            match unsafe { self.run_on_gpu_safely(state, job) } {
                 Ok(()) => {
                     if let Some(start) = start {
                         self.wait_for_gpu()?;
                         state.history.record_gpu_time(start.elapsed().as_secs_f64());
                     }
                     self.latest = processor;
-                    state.count(job, processor, reason, Duration::ZERO);
+                    state.count(job, processor, reason).bytes_uploaded += uploaded(self) - before;
+                    self.discard_lent_memory();
                     return Ok(());
                 }
                 Err(Obstacle::FallBack(why)) => reason = why,
@@ -102,8 +127,22 @@ impl Run {
         // SAFETY: as for `launch`.
         let time = unsafe { self.run_on_cpu(state, job) }?;
         self.latest = Processor::Cpu;
-        state.count(job, Processor::Cpu, reason, time);
+        state.count(job, Processor::Cpu, reason).time += time;
         Ok(())
+    }
+
+    /// Among other threads nothing stays on the device, and only what the launch changes comes back.
+    unsafe fn run_on_gpu_safely(&mut self, state: &mut KernelState, job: &Job) -> Result<(), Obstacle> {
+        if !self.has_company || job.is_grid() {
+            // SAFETY: as for `launch`.
+            return unsafe { self.run_on_gpu(state, job) };
+        }
+        self.acquire_everything().map_err(Obstacle::Fatal)?;
+        // SAFETY: as for `launch`.
+        let queued = unsafe { self.run_on_gpu(state, job) };
+        let fetched = self.acquire_everything().map_err(Obstacle::Fatal);
+        self.gpu.iter_mut().for_each(|gpu| gpu.mirrors.originals = None);
+        queued.and(fetched)
     }
 
     fn place(&mut self, state: &mut KernelState, job: &Job) -> (Processor, Reason) {
@@ -112,6 +151,10 @@ impl Run {
         }
         let obstacle = (state.info.cpu_only.as_deref().map(|why| Reason::Refused(why.into())))
             .or_else(|| self.no_gpu.clone())
+            .or_else(|| {
+                self.writes_lent_memory(job)
+                    .then(|| Reason::Refused("a message is arriving among what it writes".into()))
+            })
             .or_else(|| job.unknown_extent().map(Reason::UnknownExtent));
         if let Some(reason) = obstacle {
             return (Processor::Cpu, reason);

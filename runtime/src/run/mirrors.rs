@@ -14,6 +14,7 @@ use super::RunError;
 use super::format::{Format, widen};
 use super::job::Pointer;
 use super::objects::intersect;
+use super::originals::Originals;
 use crate::vulkan::{Buffer, Device, Download, Error, Memory};
 
 /// A byte keeps its address modulo this, so that what is aligned on the host is aligned on the device.
@@ -27,8 +28,11 @@ const FIRST_READ_AHEAD: usize = 4096;
 pub(super) struct Mirrors {
     /// By the start of their windows. No two overlap.
     all: BTreeMap<usize, Mirror>,
+    /// Present during a launch among other threads. No mirror may then hold halves.
+    pub originals: Option<Originals>,
     pub bytes_uploaded: u64,
-    pub bytes_downloaded: u64,
+    /// By the kernel that last wrote to their mirror.
+    pub bytes_downloaded: BTreeMap<u32, u64>,
 }
 
 struct Mirror {
@@ -45,6 +49,8 @@ struct Mirror {
     /// Whether it has been reached through a pointer whose object is unknown.
     inferred: bool,
     read_ahead: usize,
+    /// The kernel that last wrote to it.
+    writer: u32,
 }
 
 /// Who decides how long a mirror lives, and whether there is anything to mirror.
@@ -72,6 +78,7 @@ impl Mirror {
             only_on_device,
             inferred: false,
             read_ahead: 0,
+            writer: 0,
         }
     }
 
@@ -209,7 +216,8 @@ impl Mirrors {
             for gap in mirror.on_device.gaps(&range).collect::<Vec<_>>() {
                 // SAFETY: a launch asks only for bytes within its objects, or between two that it accesses.
                 unsafe {
-                    mirror.format.upload(device, &gap, &mirror.buffer, mirror.offset(gap.start) as u64)
+                    let from = self.originals.as_mut().map_or(gap.clone(), |originals| originals.keep(&gap));
+                    mirror.format.upload(device, &from, &mirror.buffer, mirror.offset(gap.start) as u64)
                 }?;
                 self.bytes_uploaded += mirror.format.shrink(gap.len() as i64) as u64;
                 mirror.on_device.insert(gap);
@@ -219,10 +227,10 @@ impl Mirrors {
     }
 
     /// Notes that a launch has been queued that may write a covered range.
-    pub fn mark_written(&mut self, range: &Range<usize>) {
+    pub fn mark_written(&mut self, range: &Range<usize>, kernel: u32) {
         for mirror in overlapping_mut(&mut self.all, range).filter(|it| it.tenure != Tenure::Resident) {
             let range = &mirror.format.round_out(range);
-            mirror.read_ahead = 0;
+            (mirror.read_ahead, mirror.writer) = (0, kernel);
             if mirror.only_on_device.gaps(range).next().is_some() {
                 mirror.on_device.insert(range.clone());
                 mirror.only_on_device.insert(range.clone());
@@ -253,35 +261,49 @@ impl Mirrors {
         parts.iter().try_for_each(|part| self.acquire(device, part, writes))
     }
 
+    /// Has the next fetch of a range take no more than that.
+    pub fn stop_reading_ahead(&mut self, range: &Range<usize>) {
+        overlapping_mut(&mut self.all, range).for_each(|mirror| mirror.read_ahead = 0);
+    }
+
     fn fetch(&mut self, device: &mut Device, range: &Range<usize>) -> Result<(), Error> {
-        // Each part of a mirror of halves comes by way of a vector.
+        // Each part of a mirror of halves comes by way of a vector, as does one that is to be merged.
         let mut parts = Vec::new();
         for mirror in self.overlapping(range) {
             parts.extend(mirror.parts_to_fetch(range).into_iter().map(|part| {
-                let halves =
-                    (mirror.format == Format::Halves).then(|| vec![f16::ZERO; part.len() / size_of::<f32>()]);
-                (mirror, part, halves)
+                let bytes = mirror.format.shrink(part.len() as i64) as usize;
+                let is_staged = mirror.format == Format::Halves || self.originals.is_some();
+                (mirror, part, is_staged.then(|| vec![f16::ZERO; bytes.div_ceil(2)]), bytes)
             }));
         }
         // SAFETY: a launch wrote these bytes, so they lie in a live object, and no two parts overlap.
         let host = |part: &Range<usize>| unsafe {
             std::slice::from_raw_parts_mut(part.start as *mut u8, part.len())
         };
-        let downloads = parts.iter_mut().map(|(mirror, part, halves)| Download {
+        let downloads = parts.iter_mut().map(|(mirror, part, staged, bytes)| Download {
             from: &mirror.buffer,
             offset: mirror.offset(part.start) as u64,
-            to: halves.as_mut().map_or_else(|| host(part), |halves| bytemuck::cast_slice_mut(halves)),
+            to: staged.as_mut().map_or_else(|| host(part), |it| &mut bytemuck::cast_slice_mut(it)[..*bytes]),
         });
         let mut downloads: Vec<_> = downloads.collect();
         device.download_all(&mut downloads)?;
-        let bytes: usize = downloads.iter().map(|download| download.to.len()).sum();
-        for (_, part, halves) in &parts {
-            halves.iter().for_each(|halves| widen(halves, bytemuck::cast_slice_mut(host(part))));
+        for (_, part, staged, bytes) in &parts {
+            match (staged, &self.originals) {
+                // SAFETY: as above.
+                (Some(staged), Some(originals)) => unsafe {
+                    originals.merge(part.start, &bytemuck::cast_slice(staged)[..*bytes])
+                },
+                (Some(halves), None) => widen(halves, bytemuck::cast_slice_mut(host(part))),
+                (None, _) => {}
+            }
         }
 
-        self.bytes_downloaded += bytes as u64;
         for mirror in overlapping_mut(&mut self.all, range) {
-            mirror.parts_to_fetch(range).into_iter().for_each(|part| mirror.only_on_device.remove(part));
+            for part in mirror.parts_to_fetch(range) {
+                *self.bytes_downloaded.entry(mirror.writer).or_default() +=
+                    mirror.format.shrink(part.len() as i64) as u64;
+                mirror.only_on_device.remove(part);
+            }
             mirror.read_ahead = mirror.read_ahead.saturating_mul(2).max(FIRST_READ_AHEAD);
         }
         Ok(())

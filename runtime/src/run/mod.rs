@@ -10,8 +10,10 @@ mod gpu;
 mod heap;
 mod job;
 mod launch;
+mod loans;
 mod mirrors;
 mod objects;
+mod originals;
 pub mod process;
 mod program;
 mod report;
@@ -19,6 +21,7 @@ mod route;
 mod shape;
 mod stack;
 mod statistics;
+mod verify;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -34,6 +37,7 @@ pub use program::{
 };
 pub use report::{DeviceReport, NestReport, Report};
 pub use statistics::{KernelStatistics, Progress, Reason, Statistics};
+pub use verify::{Difference, Output, Reference};
 
 use crate::vulkan::{self, Device, DeviceInfo, DeviceOptions};
 use calls::Ending;
@@ -92,6 +96,9 @@ pub struct Run {
     heap: BTreeSet<usize>,
     /// Whether the GPU may have been used since everything was last brought home.
     has_launched: bool,
+    /// Whether other threads of the program may be using memory during a launch.
+    has_company: bool,
+    loans: Vec<loans::Loan>,
     /// Indexed by kernel number.
     kernels: Vec<Option<Box<KernelState>>>,
     gpu: Option<Gpu>,
@@ -119,6 +126,8 @@ impl Run {
             objects: Objects::default(),
             heap: BTreeSet::new(),
             has_launched: false,
+            has_company: false,
+            loans: Vec::new(),
             kernels: Vec::new(),
             gpu: device.map(Gpu::new),
             no_gpu: None,
@@ -235,12 +244,12 @@ impl Run {
             let dispatches = gpu.device.counters().dispatches;
             all.launches += dispatches - std::mem::replace(&mut self.dispatches_reported, dispatches);
             all.bytes_uploaded = std::mem::take(&mut gpu.mirrors.bytes_uploaded);
-            all.bytes_downloaded = std::mem::take(&mut gpu.mirrors.bytes_downloaded);
+            for (kernel, bytes) in std::mem::take(&mut gpu.mirrors.bytes_downloaded) {
+                all.bytes_downloaded += bytes;
+                all.on_gpu(kernel).into_iter().for_each(|it| it.bytes_downloaded += bytes);
+            }
             for (tag, time) in gpu.device.take_times() {
-                let key = (gpu.variant(tag).kernel, Processor::Gpu);
-                if let Ok(at) = all.kernels.binary_search_by_key(&key, |it| (it.kernel, it.processor)) {
-                    all.kernels[at].time += time;
-                }
+                all.on_gpu(gpu.variant(tag).kernel).into_iter().for_each(|it| it.time += time);
             }
         }
         all

@@ -35,7 +35,22 @@ unsafe impl Send for Shared {}
 static HOST: OnceLock<Host> = OnceLock::new();
 static RUN: Mutex<Shared> = Mutex::new(Shared(None));
 
+/// How many living threads have run compiled code that needed the run.
+static THREADS: AtomicU32 = AtomicU32::new(0);
+
+struct Member;
+
+impl Drop for Member {
+    fn drop(&mut self) {
+        THREADS.fetch_sub(1, Ordering::Relaxed);
+    }
+}
+
 thread_local! {
+    static MEMBER: Member = {
+        THREADS.fetch_add(1, Ordering::Relaxed);
+        Member
+    };
     /// Whether this thread has the run. A signal's handler must then do without.
     static INSIDE: Cell<bool> = const { Cell::new(false) };
     /// Held across `fork`, so that the child's copy of the run is whole.
@@ -75,6 +90,9 @@ pub fn with_run<T>(patience: Patience, action: impl FnOnce(&mut Run) -> Result<T
     // The program may be about to read it.
     // SAFETY: the C library gives each thread a valid place for its `errno`.
     let (errno, saved) = unsafe { (libc::__errno_location(), *libc::__errno_location()) };
+    if patience != Patience::IfStarted {
+        _ = MEMBER.try_with(|_| ());
+    }
     let shared = match RUN.try_lock() {
         Err(TryLockError::WouldBlock) if patience == Patience::IfIdle => None,
         Ok(shared) => Some(shared),
@@ -85,6 +103,7 @@ pub fn with_run<T>(patience: Patience, action: impl FnOnce(&mut Run) -> Result<T
             Some(ref mut run) => run,
             None => shared.0.insert((host.start)()?),
         };
+        run.has_company = THREADS.load(Ordering::Relaxed) > 1;
         let result = action(run).or_else(|error| run.finish(Err(error)));
         publish(run.has_launched || (!host.sees_frees && !run.heap.is_empty()));
         result

@@ -22,6 +22,11 @@ pub trait Program {
     /// Compiles a variant for the host. The code must stay in place for as long as the program lives.
     fn compile_for_cpu(&self, variant: Variant) -> Result<CpuCode, Refusal>;
 
+    /// What each launch of a nest should be compared with, if anything.
+    fn reference(&self, _kernel: u32) -> Option<super::Reference> {
+        None
+    }
+
     /// Shows a kernel's call of `printf`. This comes on the run's own thread, once the kernel has finished.
     fn print(&self, call: &PrintCall);
 }

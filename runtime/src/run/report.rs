@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Processor, Run};
+use super::{Difference, Processor, Run};
 
 /// What a run has done since its last report. It serialises as `KC_REPORT`, and in `kc run --format json`.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -60,6 +60,28 @@ pub struct NestReport {
     pub launches: u64,
     /// For how long in all. On a GPU this is 0 unless [timing](Run::set_timing) is on.
     pub ms: f64,
+    /// Bytes sent to the GPU for it.
+    pub bytes_uploaded: u64,
+    /// Bytes fetched of what it was the last to write.
+    pub bytes_downloaded: u64,
+    /// If its launches were verified, the largest error in each of its outputs.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub verify: Vec<Difference>,
+}
+
+impl Report {
+    /// A line for each output of each nest that was verified.
+    pub fn verification(&self) -> String {
+        let lines = self.nests.iter().flat_map(|NestReport { function, line, device, verify, .. }| {
+            verify.iter().map(move |Difference { name, absolute, relative }| {
+                format!(
+                    "line {line} of `{function}` on {device}: largest error in {name} is {absolute:.2e}, \
+                     which is {relative:.2e} of the largest value\n"
+                )
+            })
+        });
+        lines.collect()
+    }
 }
 
 impl Run {
@@ -76,6 +98,9 @@ impl Run {
                 reason: kernel.reason.to_string(),
                 launches: kernel.launches,
                 ms: kernel.time.as_secs_f64() * 1e3,
+                bytes_uploaded: kernel.bytes_uploaded,
+                bytes_downloaded: kernel.bytes_downloaded,
+                verify: kernel.errors,
             }
         });
         let gpu = self.device().map(|info| DeviceReport { kind: "vulkan", name: info.name.clone() });

@@ -43,6 +43,7 @@ impl Run {
                 }
             },
         };
+        gpu.mirrors.originals = (self.has_company && !job.is_grid()).then(Default::default);
         let (variant, demanded) = (gpu.variant_for(job), self.options.device == DeviceChoice::Vulkan);
         let tag_of = |gpu: &mut Gpu, state: &mut KernelState, variant| {
             let loaded = match state.loaded(variant) {

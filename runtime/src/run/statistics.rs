@@ -33,6 +33,19 @@ pub struct KernelStatistics {
     pub launches: u64,
     /// Their total time. The GPU's is measured only while [timing](super::Run::set_timing) is on.
     pub time: Duration,
+    /// Bytes sent to the GPU for them.
+    pub bytes_uploaded: u64,
+    /// Bytes fetched from arrays that they were the last to write, and their reductions' results.
+    pub bytes_downloaded: u64,
+    /// If the program has a [reference](super::Program::reference), each output's largest error.
+    pub errors: Vec<super::Difference>,
+}
+
+impl Statistics {
+    pub(super) fn on_gpu(&mut self, kernel: u32) -> Option<&mut KernelStatistics> {
+        let at = self.kernels.binary_search_by_key(&(kernel, Processor::Gpu), |it| (it.kernel, it.processor));
+        self.kernels.get_mut(at.ok()?)
+    }
 }
 
 /// Why a launch ran where it did.

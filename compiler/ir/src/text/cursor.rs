@@ -150,6 +150,19 @@ impl<'t> Cursor<'t> {
         self.eat(keyword).then(|| self.number()).transpose()
     }
 
+    /// Any number of `takes` and `gives` clauses.
+    pub fn structs(&mut self) -> Parsed<Vec<crate::ByValue>> {
+        let mut all = Vec::new();
+        while self.is_at("takes") || self.is_at("gives") {
+            let (is_result, position) = (self.advance().text == "gives", self.number()?);
+            let size = self.expect("size").and_then(|()| self.number())?;
+            let align = self.expect("align").and_then(|()| self.number())?;
+            let registers = std::iter::from_fn(|| self.accept(|word| Type::from_name(word.text))).collect();
+            all.push(crate::ByValue { position, is_result, size, align, registers });
+        }
+        Ok(all)
+    }
+
     pub fn ty(&mut self) -> Parsed<Type> {
         self.take("a type", |token| Type::from_name(token.text))
     }

@@ -188,7 +188,11 @@ impl<'t> Body<'_, 't> {
             Immediate::Scope => {
                 Some(self.parser.cursor.take("a scope", |word| Scope::from_name(word.text))? as u32)
             }
-            Immediate::None | Immediate::Alignment | Immediate::Lane | Immediate::Axis => None,
+            Immediate::None
+            | Immediate::Alignment
+            | Immediate::Lane
+            | Immediate::Axis
+            | Immediate::Structs => None,
         };
         let (cursor, mut parts) = (&mut self.parser.cursor, Parts { imm, ..Parts::default() });
         if matches!(format, Immediate::Function | Immediate::Nest) {
@@ -201,6 +205,7 @@ impl<'t> Body<'_, 't> {
         }
         match format {
             Immediate::Alignment => parts.imm = cursor.number_after("align")?,
+            Immediate::Structs => parts.imm = Some(self.parser.module.add_call_structs(cursor.structs()?)),
             Immediate::Lane => parts.imm = Some(cursor.expect("lane").and_then(|()| cursor.number())?),
             Immediate::Axis => parts.imm = Some(cursor.expect("axis").and_then(|()| cursor.number())?),
             _ => {}

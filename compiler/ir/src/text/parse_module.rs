@@ -236,6 +236,7 @@ impl<'t> Parser<'t> {
         while self.cursor.eat(std::mem::replace(&mut separator, ",")) {
             func.returns.push(self.cursor.ty()?);
         }
+        func.structs = self.cursor.structs()?;
         let all_named = locals.len() == func.params.len();
         let id = self.module.functions.push(func);
         declare(&mut self.cursor, &mut self.symbols, token, (name, Symbol::Function(id)));

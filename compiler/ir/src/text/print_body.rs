@@ -167,7 +167,11 @@ impl<'m> Printer<'m> {
             Immediate::Scope => {
                 write!(out, " {}", Scope::ALL.get(imm as usize).map_or("?", |scope| scope.name()))?
             }
-            Immediate::None | Immediate::Alignment | Immediate::Lane | Immediate::Axis => {}
+            Immediate::None
+            | Immediate::Alignment
+            | Immediate::Lane
+            | Immediate::Axis
+            | Immediate::Structs => {}
         }
         if !args.is_empty() {
             write!(out, " {operands}")?;
@@ -175,6 +179,9 @@ impl<'m> Printer<'m> {
         let usual = || usual_alignment(op, data.ty, args.get(1).and_then(|&value| self.type_of(value)));
         match op.immediate() {
             Immediate::Alignment if imm != usual() => write!(out, " align {imm}"),
+            Immediate::Structs => {
+                self.module.structs_of(&self.func.insts[inst]).iter().try_for_each(|it| it.fmt(out))
+            }
             Immediate::Lane => write!(out, " lane {imm}"),
             Immediate::Axis => write!(out, " axis {imm}"),
             _ => Ok(()),

@@ -55,6 +55,7 @@ impl Function {
             if !self.returns.is_empty() {
                 write!(out, " -> {}", separated(&self.returns, |out, ty| ty.fmt(out)))?;
             }
+            self.structs.iter().try_for_each(|value| value.fmt(out))?;
             if self.is_defined() {
                 out.write_str(" {\n")?;
                 printer.body(out)?;

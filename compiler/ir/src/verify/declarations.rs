@@ -61,11 +61,18 @@ pub(super) fn report<const N: usize>(
     }
 }
 
-pub(super) fn function_rules(func: &Function) -> [Rule; 6] {
+pub(super) fn function_rules(func: &Function) -> [Rule; 7] {
     let is_pointer = |&index: &u32| func.params.get(index as usize) == Some(&Type::PTR);
     let mut types = func.params.iter().chain(&func.returns);
     [
         (!types.all(|ty| ty.holds_values()), "takes or returns a type that holds no value"),
+        (
+            !func
+                .structs
+                .iter()
+                .all(|it| it.suits(&func.params) && (!it.is_result || func.returns.is_empty())),
+            "has a struct that does not suit its signature",
+        ),
         (!func.restricted.iter().all(is_pointer), "has a `restrict` parameter that is no pointer"),
         (func.linkage == Linkage::Import && func.is_defined(), "is an import, but has a body"),
         (

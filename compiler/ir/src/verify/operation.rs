@@ -141,6 +141,12 @@ fn check_constants(module: &Module, func: &Function, data: &InstData, args: &[Va
         Immediate::Axis => require(imm < 3, "needs axis 0, 1 or 2"),
         Immediate::Atomic => require(imm < AtomicOp::ALL.len(), "names no atomic operation"),
         Immediate::Scope => require(imm < Scope::ALL.len(), "names no scope"),
+        Immediate::Structs => {
+            let types: Vec<Type> = args.iter().skip(1).map(|&arg| func.ty(arg)).collect();
+            let structs = module.structs_of(data);
+            let suit = structs.iter().all(|value| value.suits(&types)) && structs.is_empty() == (imm == 0);
+            require(suit, "has a struct that does not suit its arguments")
+        }
         Immediate::Site => {
             let is_format = matches!(module.sites[data.entity()], Site::Print(_));
             require(is_format == (data.op == Opcode::Print), "has the wrong kind of site")

@@ -1,7 +1,7 @@
 //! Calls that become instructions.
 
 use kc_ir::{EntityRef, Flags, Opcode, Rule, Site, Type, Value};
-use kc_sema::{ExprId, ExprKind, Repr};
+use kc_sema::{ExprId, ExprKind};
 use smallvec::SmallVec;
 
 use super::BodyLowering;
@@ -12,53 +12,52 @@ impl<'c> BodyLowering<'_, 'c> {
     /// Lowers the call `id` of an intrinsic.
     pub(super) fn intrinsic(&mut self, id: ExprId, intrinsic: Intrinsic, args: &[ExprId]) -> Option<Value> {
         let ty = abi::value_type(self.repr_of(id));
-        let result =
-            match (intrinsic, args) {
-                (Intrinsic::Operation { op, imm, flags }, _) => {
-                    self.operation(id, op, imm, flags.unwrap_or(self.float_flags(op)), args)
-                }
-                (Intrinsic::Copy, &[to, from, _]) => {
-                    let (align, values) =
-                        (self.original_align(to).min(self.original_align(from)), self.arguments(id, args));
-                    self.build().effect(Opcode::Copy, align, &values);
-                    Some(values[0])
-                }
-                (Intrinsic::Fill, &[to, _, _]) => {
-                    let (align, mut values) = (self.original_align(to), self.arguments(id, args));
-                    values[1] = self.build().resize(values[1], Type::I8, false);
-                    self.build().effect(Opcode::Fill, align, &values);
-                    Some(values[0])
-                }
-                (Intrinsic::Assert, &[condition, text]) => {
-                    let (condition, zero) =
-                        (self.arguments(id, &[condition])[0], self.func.constant(Type::I64, 0));
-                    let site = Site::Assertion(self.span, self.literal(text).unwrap_or_default().into());
-                    let site = self.cx.module.sites.push(site);
-                    self.build().effect(Opcode::Check, site.index() as u32, &[condition, zero, zero]);
-                    None
-                }
-                (Intrinsic::Print, &[format, ref rest @ ..]) => {
-                    self.print(id, format, rest);
-                    Some(self.func.constant(Type::I32, rest.len() as u64))
-                }
-                (Intrinsic::Alloca, [_]) => {
-                    let size = self.arguments(id, args)[0];
-                    Some(self.allocate(size))
-                }
-                (Intrinsic::Unreachable, _) => {
-                    self.build().effect(Opcode::Unreachable, 0, &[]);
-                    self.enter_dead_code();
-                    None
-                }
-                (Intrinsic::PointsToRecord, &[.., pointer]) => {
-                    let pointee = self.program.types.pointee(self.node(pointer).ty);
-                    Some(self.func.constant(
-                        Type::I32,
-                        pointee.is_some_and(|to| self.repr(to) == Repr::Aggregate).into(),
-                    ))
-                }
-                _ => None,
-            };
+        let result = match (intrinsic, args) {
+            (Intrinsic::Operation { op, imm, flags }, _) => {
+                self.operation(id, op, imm, flags.unwrap_or(self.float_flags(op)), args)
+            }
+            (Intrinsic::Copy, &[to, from, _]) => {
+                let (align, values) =
+                    (self.original_align(to).min(self.original_align(from)), self.arguments(id, args));
+                self.build().effect(Opcode::Copy, align, &values);
+                Some(values[0])
+            }
+            (Intrinsic::Fill, &[to, _, _]) => {
+                let (align, mut values) = (self.original_align(to), self.arguments(id, args));
+                values[1] = self.build().resize(values[1], Type::I8, false);
+                self.build().effect(Opcode::Fill, align, &values);
+                Some(values[0])
+            }
+            (Intrinsic::Assert, &[condition, text]) => {
+                let (condition, zero) =
+                    (self.arguments(id, &[condition])[0], self.func.constant(Type::I64, 0));
+                let site = Site::Assertion(self.span, self.literal(text).unwrap_or_default().into());
+                let site = self.cx.module.sites.push(site);
+                self.build().effect(Opcode::Check, site.index() as u32, &[condition, zero, zero]);
+                None
+            }
+            (Intrinsic::Print, &[format, ref rest @ ..]) => {
+                self.print(id, format, rest);
+                Some(self.func.constant(Type::I32, rest.len() as u64))
+            }
+            (Intrinsic::Alloca, [_]) => {
+                let size = self.arguments(id, args)[0];
+                Some(self.allocate(size))
+            }
+            (Intrinsic::Unreachable, _) => {
+                self.build().effect(Opcode::Unreachable, 0, &[]);
+                self.enter_dead_code();
+                None
+            }
+            (Intrinsic::PointsToRecord, &[.., pointer]) => {
+                let pointee = self.program.types.pointee(self.node(pointer).ty);
+                let passed = pointee.and_then(|to| crate::abi::by_value(&self.program.types, to, 0, false));
+                let bit = |(at, ty): (usize, &Type)| 2 << (2 * at + usize::from(ty.is_float()));
+                let kind = passed.map_or(0, |it| 1 + it.registers.iter().enumerate().map(bit).sum::<u64>());
+                Some(self.func.constant(Type::I32, kind))
+            }
+            _ => None,
+        };
         (ty != Type::VOID).then(|| self.coerce(result.map(|value| (value, false)), ty))
     }
 

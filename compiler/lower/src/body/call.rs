@@ -1,6 +1,6 @@
 //! Calls, by the conventions of [`crate::abi`].
 
-use kc_ir::{EntityRef, FuncId, Opcode, Type, Value};
+use kc_ir::{ByValue, EntityRef, FuncId, Opcode, Type, Value, ValueDef};
 use kc_sema::{ExprId, ExprKind, ExprList, Repr};
 use smallvec::SmallVec;
 
@@ -41,15 +41,20 @@ impl BodyLowering<'_, '_> {
             arguments.push((self.argument(arg, position >= declared), abi::is_signed(self.repr_of(arg))));
         }
         self.span = expr.span;
+        let structs = abi::structs(&self.program.types, expr.ty, args.iter().map(|&arg| self.node(arg).ty));
+        let direct = direct.map(|function| self.cx.function(function, self.node(callee).span));
+        // A function cannot describe the structs that it takes through `...`, so their call does.
+        let describes = |func: &kc_ir::Function| !func.variadic || func.structs == structs;
         let stored = match direct {
-            Some(function) => {
-                let function = self.cx.function(function, self.node(callee).span);
+            Some(function) if self.cx.is_device || describes(&self.cx.module.functions[function]) => {
                 self.direct_call(function, arguments, returns)
             }
-            None => {
+            _ => {
+                let pointer =
+                    pointer.or_else(|| direct.map(|id| self.func.intern(Type::PTR, ValueDef::Function(id))));
                 let operands: SmallVec<[Value; 8]> =
                     pointer.into_iter().chain(arguments.iter().map(|&(value, _)| value)).collect();
-                self.indirect_call(&operands, returns)
+                self.indirect_call(&operands, returns, structs)
             }
         };
         stored.map(|stored| self.unpack(stored, expr.ty))
@@ -79,7 +84,7 @@ impl BodyLowering<'_, '_> {
     }
 
     /// Calls through the pointer that is the first operand.
-    fn indirect_call(&mut self, operands: &[Value], returns: Type) -> Option<Value> {
+    fn indirect_call(&mut self, operands: &[Value], returns: Type, structs: Vec<ByValue>) -> Option<Value> {
         let (op, imm) = if self.cx.is_device {
             let params = operands.iter().map(|&value| self.func.ty(value)).collect();
             let results = Some(returns).into_iter().filter(|&ty| ty != Type::VOID).collect();
@@ -88,7 +93,7 @@ impl BodyLowering<'_, '_> {
                 self.cx.dispatch.dispatcher(&mut self.cx.module, params, results, self.span).index() as u32,
             )
         } else {
-            (Opcode::CallIndirect, 0)
+            (Opcode::CallIndirect, self.cx.module.add_call_structs(structs))
         };
         let call = self.build().inst(op, returns, imm, operands);
         self.func.result(call)

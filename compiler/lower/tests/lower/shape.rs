@@ -81,10 +81,7 @@ fn only_what_is_reached_is_kept() {
         .unwrap()
         .module;
     let functions: Vec<_> = module.functions.values().map(|func| (&*func.name, func.linkage)).collect();
-    assert_eq!(
-        functions,
-        [("f", Linkage::Export), ("g", Linkage::Internal), ("outside.by_value", Linkage::Import)]
-    );
+    assert_eq!(functions, [("f", Linkage::Export), ("g", Linkage::Internal), ("outside", Linkage::Import)]);
     assert_eq!(module.globals.len(), 1);
 }
 

@@ -3,12 +3,13 @@
 mod division;
 mod fuse;
 mod halves;
+mod jumps;
 
-use kc_ir::{Builder, Function, Inst, Opcode, Value};
+use kc_ir::{Builder, Function, Inst, Module, Opcode, Value};
 
 use crate::Purpose;
 
-pub(crate) fn prepare(func: &Function, purpose: Purpose, has_fma: bool) -> Function {
+pub(crate) fn prepare(func: &Function, module: &Module, purpose: Purpose, has_fma: bool) -> Function {
     let mut func = func.clone();
     rewrite(&mut func, halves::compute_in_floats);
     if purpose == Purpose::Kernel && has_fma {
@@ -28,6 +29,7 @@ pub(crate) fn prepare(func: &Function, purpose: Purpose, has_fma: bool) -> Funct
             .or_else(|| halves::convert(to, inst))
             .or_else(|| inverse_sqrt(to, inst))
     });
+    jumps::protect(&mut func, module);
     func
 }
 

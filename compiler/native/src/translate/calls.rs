@@ -3,7 +3,7 @@
 use cranelift_codegen::ir::{self as clif, AbiParam, InstBuilder, MemFlagsData, types};
 use kc_ir::{FuncId, Inst, Opcode, Type, Value};
 
-use super::lanes::{part_types, scalar_type};
+use super::lanes::scalar_type;
 use super::{Parts, Translator};
 use crate::unit::Result;
 
@@ -19,27 +19,15 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
     }
 
     /// The signature is the call's own, which also serves variadic and unprototyped callees.
-    fn signature(
-        &mut self,
-        args: &[clif::Value],
-        results: impl IntoIterator<Item = clif::Type>,
-    ) -> clif::SigRef {
-        let mut signature = self.unit.output.make_signature();
-        signature.params.extend(args.iter().map(|&arg| AbiParam::new(self.type_of(arg))));
-        signature.returns.extend(results.into_iter().map(AbiParam::new));
-        self.to.import_signature(signature)
-    }
-
     fn call_declared(
         &mut self,
         callee: cranelift_module::FuncId,
+        signature: clif::SigRef,
         args: &[clif::Value],
-        results: impl IntoIterator<Item = clif::Type>,
-    ) -> Parts {
+    ) -> clif::Inst {
         let reference = self.unit.output.declare_func_in_func(callee, self.to.func);
-        self.to.func.dfg.ext_funcs[reference].signature = self.signature(args, results);
-        let call = self.to.ins().call(reference, args);
-        self.to.inst_results(call).into()
+        self.to.func.dfg.ext_funcs[reference].signature = signature;
+        self.to.ins().call(reference, args)
     }
 
     pub(super) fn call_named(
@@ -49,7 +37,12 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
         result: Option<clif::Type>,
     ) -> Result<Parts> {
         let callee = self.unit.import(name, self.span)?;
-        Ok(self.call_declared(callee, args, result))
+        let mut signature = self.unit.output.make_signature();
+        signature.params.extend(args.iter().map(|&arg| AbiParam::new(self.type_of(arg))));
+        signature.returns.extend(result.map(AbiParam::new));
+        let signature = self.to.import_signature(signature);
+        let call = self.call_declared(callee, signature, args);
+        Ok(self.to.inst_results(call).into())
     }
 
     /// Calls the runtime's function of this name, which takes a `bool` as 32 bits.
@@ -64,15 +57,17 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
 
     pub(super) fn call(&mut self, inst: Inst) -> Result<Parts> {
         let data = self.func.insts[inst];
-        let operands = self.flatten(self.func.args(inst))?;
-        let results = part_types(data.ty).filter(|_| data.ty != Type::VOID);
+        let (args, structs) = (self.func.args(inst), self.module.structs_of(&data));
         if data.op == Opcode::Call {
             let callee = self.function(data.entity())?;
-            return Ok(self.call_declared(callee, &operands, results));
+            return self.call_with_structs(args, structs, data.ty, |this, signature, operands| {
+                this.call_declared(callee, signature, operands)
+            });
         }
-        let signature = self.signature(&operands[1..], results);
-        let call = self.to.ins().call_indirect(signature, operands[0], &operands[1..]);
-        Ok(self.to.inst_results(call).into())
+        let address = self.scalar(args[0])?;
+        self.call_with_structs(&args[1..], structs, data.ty, |this, signature, operands| {
+            this.to.ins().call_indirect(signature, address, operands)
+        })
     }
 
     /// Passes the runtime an instruction's immediate, its operands as an array of words, and their count.

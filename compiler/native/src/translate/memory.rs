@@ -160,19 +160,27 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
 
     fn copy(&mut self, args: &[Value]) -> Result<()> {
         let operands = self.flatten(args)?;
-        let Some(bytes) = self.func.as_const(args[2]).filter(|&bytes| bytes <= INLINE_COPY_BYTES) else {
-            return self.call_named("memmove", &operands, None).map(drop);
-        };
+        match self.func.as_const(args[2]) {
+            Some(bytes) => self.copy_bytes(operands[0], operands[1], bytes),
+            None => self.call_named("memmove", &operands, None).map(drop),
+        }
+    }
+
+    pub(super) fn copy_bytes(&mut self, to: clif::Value, from: clif::Value, bytes: u64) -> Result<()> {
+        if bytes > INLINE_COPY_BYTES {
+            let length = self.int(types::I64, bytes);
+            return self.call_named("memmove", &[to, from, length], None).map(drop);
+        }
         // Everything is read before anything is written, since the two may overlap.
         let (mut pieces, mut done) = (Vec::new(), 0);
         for ty in [types::I8X16, types::I64, types::I32, types::I16, types::I8] {
             while done + ty.bytes() <= bytes as u32 {
-                pieces.push((self.to.ins().load(ty, ACCESS, operands[1], done as i32), done));
+                pieces.push((self.to.ins().load(ty, ACCESS, from, done as i32), done));
                 done += ty.bytes();
             }
         }
         for (piece, offset) in pieces {
-            self.to.ins().store(ACCESS, piece, operands[0], offset as i32);
+            self.to.ins().store(ACCESS, piece, to, offset as i32);
         }
         Ok(())
     }

@@ -8,6 +8,7 @@ mod order;
 mod packed;
 mod picking;
 mod requests;
+mod structs;
 mod variadic;
 
 use cranelift_codegen::ir::{self as clif, BlockArg, InstBuilder, TrapCode};
@@ -37,6 +38,9 @@ struct Translator<'a, M> {
     unwritten_since: Vec<Value>,
     /// The registers whose narrow lanes have no high bits set.
     zero_extended: EntitySet<clif::Value>,
+    /// For a variadic function: what its named parameters take, and the registers that they leave.
+    named: structs::Usage,
+    spare: Vec<clif::Value>,
     /// The source of the instruction at hand.
     span: Span,
 }
@@ -60,6 +64,8 @@ pub(crate) fn translate<M: cranelift_module::Module>(
         slots: SecondaryMap::new(),
         unwritten_since: Vec::new(),
         zero_extended: EntitySet::new(),
+        named: structs::Usage::default(),
+        spare: Vec::new(),
         span: func.span,
     };
     translator.body()?;
@@ -81,8 +87,8 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
                     part_types(func.ty(param)).map(|ty| self.to.append_block_param(made, ty)).collect();
             }
         }
-        if func.variadic {
-            self.take_spare_registers();
+        if func.variadic || !func.structs.is_empty() {
+            self.prologue()?;
         }
         for &block in loops.order() {
             self.to.switch_to_block(self.block(block));
@@ -182,7 +188,8 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
             }
             Opcode::Switch => self.switch(args, edges)?,
             Opcode::Return => {
-                let values = self.flatten(args)?;
+                let mut values = self.flatten(args)?;
+                values.extend(self.returned_struct()?.into_iter().flatten());
                 self.to.ins().return_(&values);
             }
             _ => _ = self.to.ins().trap(UNREACHABLE),

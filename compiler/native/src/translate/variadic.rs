@@ -3,38 +3,24 @@
 //! Cranelift has no such functions. Ours take every argument register as a parameter, and find the
 //! remaining arguments above the frame pointer.
 
-use cranelift_codegen::ir::{AbiParam, InstBuilder, MemFlagsData, types};
+use cranelift_codegen::ir::{InstBuilder, MemFlagsData, types};
 use kc_ir::Value;
 
 use super::Translator;
+use super::structs::{FLOAT_REGISTERS, INTEGER_REGISTERS, Usage};
 use crate::unit::{Result, unsupported};
 
-const INTEGER_REGISTERS: u32 = 6;
-const FLOAT_REGISTERS: u32 = 8;
 /// Where the floats start in the register save area. Each takes 16 bytes.
 const FLOAT_AREA: u32 = 8 * INTEGER_REGISTERS;
 /// The saved frame pointer and the return address.
 const FRAME_HEADER: u32 = 16;
 
 impl<M: cranelift_module::Module> Translator<'_, M> {
-    /// How many named parameters are integers, and how many floats.
-    fn named(&self) -> (u32, u32) {
-        let floats = self.func.params.iter().filter(|ty| ty.is_float()).count();
-        ((self.func.params.len() - floats) as u32, floats as u32)
-    }
-
     /// The argument registers that no named parameter uses, each with its place in the save area.
-    fn spare_registers(&self) -> impl Iterator<Item = (types::Type, u32)> + use<M> {
-        let (integers, floats) = self.named();
+    pub(super) fn spare_registers(&self) -> impl Iterator<Item = (types::Type, u32)> + use<M> {
+        let Usage { integers, floats, .. } = self.named;
         let integers = (integers..INTEGER_REGISTERS).map(|index| (types::I64, 8 * index));
         integers.chain((floats..FLOAT_REGISTERS).map(|index| (types::F64, FLOAT_AREA + 16 * index)))
-    }
-
-    pub(super) fn take_spare_registers(&mut self) {
-        for (ty, _) in self.spare_registers() {
-            self.to.func.signature.params.push(AbiParam::new(ty));
-            self.to.append_block_param(self.block(self.func.entry()), ty);
-        }
     }
 
     pub(super) fn start_list(&mut self, list: Value) -> Result<()> {
@@ -43,18 +29,15 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
         }
         let slot = self.stack_slot(FLOAT_AREA + 16 * FLOAT_REGISTERS);
         let saved = self.to.ins().stack_addr(types::I64, slot, 0);
-        let registers =
-            self.to.block_params(self.block(self.func.entry()))[self.func.params.len()..].to_vec();
-        for (register, (_, offset)) in registers.into_iter().zip(self.spare_registers()) {
+        for (register, (_, offset)) in self.spare.clone().into_iter().zip(self.spare_registers()) {
             self.to.ins().store(MemFlagsData::trusted(), register, saved, offset as i32);
         }
-        let (integers, floats) = self.named();
-        let on_stack = integers.saturating_sub(INTEGER_REGISTERS) + floats.saturating_sub(FLOAT_REGISTERS);
+        let Usage { integers, floats, stack_bytes } = self.named;
         let frame = self.to.ins().get_frame_pointer(types::I64);
         let fields = [
-            (0, self.int(types::I32, (8 * integers.min(INTEGER_REGISTERS)).into())),
-            (4, self.int(types::I32, (FLOAT_AREA + 16 * floats.min(FLOAT_REGISTERS)).into())),
-            (8, self.to.ins().iadd_imm_u(frame, i64::from(FRAME_HEADER + 8 * on_stack))),
+            (0, self.int(types::I32, (8 * integers).into())),
+            (4, self.int(types::I32, (FLOAT_AREA + 16 * floats).into())),
+            (8, self.to.ins().iadd_imm_u(frame, i64::from(FRAME_HEADER + stack_bytes))),
             (16, saved),
         ];
         let list = self.scalar(list)?;

@@ -15,7 +15,8 @@
 #define __builtin_va_end(list) ((void)(list))
 #define __builtin_va_arg(list, type) \
     (*(__typeof__(type) *)__kc_va_next(list, __builtin_types_compatible_p(type, double), \
-                                       __kc_points_to_record(0, (__typeof__(type) *)0)))
+                                       __kc_points_to_record(0, (__typeof__(type) *)0), \
+                                       sizeof(type), __alignof__(type), (long[2]){0}))
 int __kc_points_to_record(int, ...);
 void __kc_assert(_Bool, const char *);
 void __builtin_unreachable(void);

@@ -15,7 +15,7 @@ use crate::token::{Kind, Token};
 use crate::{Language, Symbol, codes, literal};
 
 /// The built-in headers that hold only part of what the machine's do.
-const ABRIDGED: [&str; 4] = ["math.h", "stdio.h", "stdlib.h", "string.h"];
+const ABRIDGED: [&str; 5] = ["math.h", "stdint.h", "stdio.h", "stdlib.h", "string.h"];
 
 /// What CUDA has without asking.
 const IMPLICIT_IN_CUDA: [&str; 7] =

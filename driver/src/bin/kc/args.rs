@@ -97,8 +97,9 @@ pub struct Source {
 pub struct Run {
     /// The source: .c, .cu, .kir, or - for standard input
     pub file: PathBuf,
-    /// A parameter or global: a C literal, a .npy file, an image, [1,2,3], zeros or random
-    #[arg(value_name = "NAME=VALUE", value_parser = assignment)]
+    /// A parameter or global: a C literal, a .npy file, an image, [1,2,3], zeros or random. Or another
+    /// file of a whole program
+    #[arg(value_name = "NAME=VALUE", value_parser = assignment_or_file)]
     pub arguments: Vec<(String, String)>,
     /// The arguments of main
     #[arg(last = true, value_name = "PROGRAM-ARGUMENTS")]
@@ -174,6 +175,12 @@ fn emit(text: &str) -> Result<(Emit, Option<PathBuf>), String> {
 
 fn assignment(text: &str) -> Result<(String, String), &'static str> {
     text.split_once('=').map(|(name, value)| (name.into(), value.into())).ok_or("expected NAME=VALUE")
+}
+
+/// A file has an empty name.
+fn assignment_or_file(text: &str) -> Result<(String, String), &'static str> {
+    let is_file = [".c", ".cu", ".cpp", ".cc", ".o", ".a"].iter().any(|extension| text.ends_with(extension));
+    if is_file { Ok((String::new(), text.into())) } else { assignment(text) }
 }
 
 fn axes(text: &str) -> Result<[u32; 3], String> {

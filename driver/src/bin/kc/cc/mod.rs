@@ -25,6 +25,7 @@ Usage: kc cc [OPTIONS] FILES
 
 It takes the options of gcc and nvcc, and these:
   -C KEY=VALUE         opt-level=0..3, fp=strict|default|fast, half=off|half|half2, checks=on|off
+  --verify             Have the program compare each nest with a sequential run, and show the errors at exit
   --no-fallback        Fail on C that kc cannot compile, rather than give it to the system's compiler
   --emit-runtime PATH  Write the static library that kc's objects need when something else links them
   --error-format FORM  human, short or json

@@ -263,6 +263,7 @@ impl Parser {
         } else {
             match word {
                 "--no-fallback" => self.made.no_fallback = true,
+                "--verify" => self.made.options.verify = true,
                 "--help" => self.made.wants_help = true,
                 "--version" | "-V" => self.made.wants_version = true,
                 _ => return Ok(false),

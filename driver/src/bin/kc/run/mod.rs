@@ -1,6 +1,7 @@
 //! `kc run`: compiles one entry, calls it, and saves or shows its results.
 
 mod bind;
+mod built;
 mod call;
 mod literal;
 mod progress;
@@ -29,13 +30,26 @@ fn mistake(code: &'static Code, message: String) -> Error {
 
 /// Gives the exit status.
 pub fn run(args: &Run, errors: ErrorFormat) -> Result<u8, Error> {
-    let source = Source::read(&args.file, &args.source)?;
-    let program = source.compile(errors)?;
+    let mut source = Source::read(&args.file, &args.source)?;
+    if built::other_files(args).next().is_some() {
+        return built::run(args, &source.options, errors);
+    }
+    let mut program = source.compile(errors)?;
+    if built::is_needed(args, &program) {
+        return built::run(args, &source.options, errors);
+    }
+    // A program prints and reads, so it cannot be run twice. Each of its nests is instead.
+    if args.verify && choose_entry(&program)?.name == "main" {
+        source.options.verify = true;
+        program = kc::compile_bytes(&source.path, &source.bytes, &source.options)?;
+    }
     let entry = choose_entry(&program)?;
     let call = Call::new(args, &program, entry)?;
     let inputs = bind::bind(&program, entry, call.takes_parameters(), &args.arguments)?;
     let keep_levels = inputs.arrays().any(|given| given.is_picture);
-    let reference = args.verify.then(|| run_reference(&source, &call, inputs.clone())).transpose()?;
+    let reference = (args.verify && !source.options.verify)
+        .then(|| run_reference(&source, &call, inputs.clone()))
+        .transpose()?;
     let finished = call.run(&program, args.device, inputs, args.repeat)?;
 
     let sources = program.files_read().iter().map(PathBuf::as_path);
@@ -59,10 +73,10 @@ pub fn run(args: &Run, errors: ErrorFormat) -> Result<u8, Error> {
         outputs.add_bytes(path, console::json_line(&summary).as_bytes())?;
     }
     outputs.commit()?;
-    console::complain(&program.take_trace());
+    console::complain(&(program.take_trace() + &finished.report.verification()));
     match args.format {
         OutputFormat::Json => console::print_json(&summary)?,
-        OutputFormat::Text if call.takes_parameters() || args.verify || args.repeat.is_some() => {
+        OutputFormat::Text if call.takes_parameters() || args.repeat.is_some() => {
             console::print(summary.text(&finished))?
         }
         OutputFormat::Text => {}

@@ -328,6 +328,13 @@ impl Program {
         &self.0.module
     }
 
+    /// The same for people to read: the guards of its launches are simplified, as they are before a run.
+    pub fn tidy_ir(&self) -> Module {
+        let mut module = self.ir().clone();
+        kc_parallel::tidy(&mut module);
+        module
+    }
+
     /// The line on which a span starts, or 0 if it points nowhere.
     pub fn line(&self, span: Span) -> u32 {
         self.0.sources.line(span).map_or(0, |(_, line)| line)

@@ -107,6 +107,7 @@ impl Specializer {
     /// Gives host code its checks, and its requests for memory that a device may hold.
     pub(crate) fn prepare_host_code(&mut self) {
         let Compiled { trace, options, .. } = &*self.program.0;
+        trace.stage("guards", || kc_parallel::tidy(&mut self.module));
         let is_host = |func: &Function| func.kind == FunctionKind::Plain && func.is_defined();
         let host: Vec<FuncId> =
             self.module.functions.iter().filter(|(_, func)| is_host(func)).map(|(id, _)| id).collect();

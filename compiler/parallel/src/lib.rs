@@ -26,7 +26,7 @@ mod study;
 use std::collections::BTreeMap;
 
 use kc_diagnostics::Diagnostic;
-use kc_ir::{Function, FunctionKind, Module, Name, SourceLoopId, Span};
+use kc_ir::{Function, FunctionKind, Module, Name, Opcode, SourceLoopId, Span};
 
 use crate::outline::Outlined;
 use crate::report::Explanation;
@@ -106,7 +106,7 @@ pub fn parallelize(module: &mut Module, options: &Options) -> Outcome {
         if module.functions[id].kind != FunctionKind::Plain || module.functions[id].layout.len() < 2 {
             continue;
         }
-        let changed = module.edit(id, |func, module| {
+        module.edit(id, |func, module| {
             kc_opt::close_loops(func);
             let mut survey = Survey::new(func);
             judged.add(func, module, &survey, options.explain);
@@ -114,14 +114,23 @@ pub fn parallelize(module: &mut Module, options: &Options) -> Outcome {
                 kc_opt::close_loops(func);
                 survey = Survey::new(func);
             }
-            offload::offload(func, module, &survey, &mut outlined)
+            offload::offload(func, module, &survey, &mut outlined);
         });
-        if changed {
-            outlined.move_to(module);
+        outlined.move_to(module);
+    }
+    judged.outcome(module, &outlined, options.explain)
+}
+
+/// Simplifies the guards of the functions that launch, and hoists them out of loops.
+///
+/// [`parallelize`] leaves this to those who go on to run the host code.
+pub fn tidy(module: &mut Module) {
+    for id in module.functions.keys() {
+        let func = &module.functions[id];
+        if func.all_insts().any(|(_, inst)| func.insts[inst].op == Opcode::Launch) {
             module.edit(id, |func, module| kc_opt::clean_up(func, module, kc_opt::Options::default()));
         }
     }
-    judged.outcome(module, &outlined, options.explain)
 }
 
 /// The explanation that stands for each loop of the source, and whether it is from its own function.

@@ -18,9 +18,9 @@ enum Task {
     Settle(Rivalry),
 }
 
-/// Offloads what can be. Says whether the function has changed.
-pub fn offload(func: &mut Function, module: &Module, survey: &Survey, outlined: &mut Outlined) -> bool {
-    let (loops, first_nest) = (&survey.flow.loops, outlined.next_nest());
+/// Offloads what can be.
+pub fn offload(func: &mut Function, module: &Module, survey: &Survey, outlined: &mut Outlined) {
+    let loops = &survey.flow.loops;
     let inside = |id: Loop| Task::Siblings(loops[id].children.iter().rev().copied().collect());
     let mut outermost: Vec<Loop> = loops.outermost().collect();
     outermost.reverse();
@@ -53,7 +53,6 @@ pub fn offload(func: &mut Function, module: &Module, survey: &Survey, outlined: 
             tasks.extend(run.iter().rev().copied().map(inside));
         }
     }
-    outlined.next_nest() != first_nest
 }
 
 /// Why the sequential version of a nest that launches may still run for long.

@@ -101,8 +101,15 @@ impl From<Atom> for Monomial {
 }
 
 /// A sum of terms, in rising order and with no zero coefficient. The default is 0.
-#[derive(Clone, Debug, Default)]
+#[derive(Debug, Default)]
 pub struct Poly(SmallVec<[(Monomial, i64); 4]>);
+
+/// A `SmallVec` clones one element at a time.
+impl Clone for Poly {
+    fn clone(&self) -> Poly {
+        Poly(SmallVec::from_slice(&self.0))
+    }
+}
 
 impl Poly {
     pub fn unknown() -> Poly {
@@ -234,26 +241,37 @@ impl Poly {
 
     /// `self + other * scale`.
     fn add_scaled(&self, other: &Poly, scale: i64) -> Poly {
-        let merge = || {
-            let mut sum = SmallVec::new();
-            let mut left = self.0.iter().copied().peekable();
-            for &(monomial, coefficient) in &other.0 {
-                sum.extend(std::iter::from_fn(|| left.next_if(|term| term.0 < monomial)));
-                let held = left.next_if(|term| term.0 == monomial).map_or(0, |term| term.1);
-                let total = coefficient.checked_mul(scale)?.checked_add(held)?;
-                if total != 0 {
-                    sum.push((monomial, total));
+        if !self.is_known() || !other.is_known() {
+            return Poly::unknown();
+        }
+        let (mut sum, mut left) = (SmallVec::new(), &self.0[..]);
+        for &(monomial, coefficient) in &other.0 {
+            let mut held = 0;
+            while let [term, rest @ ..] = left
+                && term.0 <= monomial
+            {
+                if term.0 == monomial {
+                    held = term.1
+                } else {
+                    sum.push(*term)
                 }
+                left = rest;
             }
-            sum.extend(left);
-            (sum.len() <= MAX_TERMS).then_some(Poly(sum))
-        };
-        (self.is_known() && other.is_known()).then(merge).flatten().unwrap_or_else(Poly::unknown)
+            match coefficient.checked_mul(scale).and_then(|product| product.checked_add(held)) {
+                None => return Poly::unknown(),
+                Some(0) => {}
+                Some(total) => sum.push((monomial, total)),
+            }
+        }
+        left.iter().for_each(|&term| sum.push(term));
+        if sum.len() <= MAX_TERMS { Poly(sum) } else { Poly::unknown() }
     }
 
     fn times(&self, other: &Poly) -> Poly {
         if !self.is_known() || !other.is_known() {
             return Poly::unknown();
+        } else if let Some(scale) = self.as_constant() {
+            return Poly::default().add_scaled(other, scale);
         }
         self.0.iter().fold(Poly::default(), |product, &(monomial, scale)| {
             // Multiplying by one monomial keeps the order of terms.

@@ -26,6 +26,11 @@ use crate::scalars::Scalars;
 
 /// The most pairs of accesses that are compared in a region.
 const MAX_PAIRS: usize = 4000;
+/// The most times that pairs are asked about, whether or not the answer is at hand.
+const MAX_QUESTIONS: usize = 8 * MAX_PAIRS;
+/// With more accesses to an array than these, first their hull is tried, and then they are tried as updates.
+const SEVERAL: usize = 8;
+const MANY: usize = 64;
 /// The most bases of a region; the guard compares them in pairs.
 const MAX_BASES: usize = 100;
 
@@ -78,6 +83,14 @@ impl Proof {
         }
     }
 
+    fn add_updates(&mut self, updates: Vec<Update>) {
+        for update in updates {
+            if self.updates.iter().all(|held| held.store != update.store) {
+                self.updates.push(update);
+            }
+        }
+    }
+
     /// Adds the guards of another proof.
     pub fn absorb(&mut self, other: &Proof) {
         other.clauses.iter().for_each(|clause| self.require(clause.clone()));
@@ -113,6 +126,7 @@ pub struct Analysis<'r> {
     pairs: FxHashMap<[usize; 2], Rc<pair::Pair>>,
     /// For each access that stands for all of a group: the group's index.
     hulls: Vec<(usize, usize)>,
+    questions: usize,
 }
 
 impl<'r> Analysis<'r> {
@@ -148,7 +162,18 @@ impl<'r> Analysis<'r> {
             }
         }
         let (hoisting, pairs, hulls) = Default::default();
-        Ok(Analysis { model, scalars, accesses, groups, strays, hoisting, confined, pairs, hulls })
+        Ok(Analysis {
+            model,
+            scalars,
+            accesses,
+            groups,
+            strays,
+            hoisting,
+            confined,
+            pairs,
+            hulls,
+            questions: 0,
+        })
     }
 
     /// Whether an access is made by the host, before or after the loops.
@@ -277,7 +302,7 @@ impl<'r> Analysis<'r> {
         proof: &mut Proof,
     ) -> Result<(), Conflict> {
         let mut attempt = proof.clone();
-        if members.len() > 8
+        if members.len() > SEVERAL
             && let Some(hull) = self.hull(group)
             && self.prove_pair(axis, [hull; 2], &mut attempt).is_ok()
         {
@@ -285,6 +310,12 @@ impl<'r> Analysis<'r> {
             return Ok(());
         }
         attempt = proof.clone();
+        if members.len() > MANY
+            && let Some(updates) = self.commute(group, members, remedies)
+        {
+            proof.add_updates(updates);
+            return Ok(());
+        }
         let writes: Vec<usize> =
             members.iter().copied().filter(|&index| self.accesses[index].writes).collect();
         let mut waived = None;
@@ -292,14 +323,13 @@ impl<'r> Analysis<'r> {
             // Reads come first, since a conflict with one explains the most.
             let reads = members.iter().filter(|index| writes.binary_search(index).is_err());
             for &other in reads.chain(writes.iter().filter(|&&other| other >= write)) {
+                self.questions += 1;
+                if self.questions > MAX_QUESTIONS {
+                    return Err(Conflict { accesses: [write, other], less: None });
+                }
                 let Err(conflict) = self.prove_pair(axis, [write, other], &mut attempt) else { continue };
-                match self.commute(group, [write, other], remedies) {
-                    Some(updates) => {
-                        attempt
-                            .updates
-                            .retain(|held| updates.iter().all(|update| update.store != held.store));
-                        attempt.updates.extend(updates);
-                    }
+                match self.commute(group, &[write, other], remedies) {
+                    Some(updates) => attempt.add_updates(updates),
                     None if remedies == Remedies::Vouched && self.pairs.len() < MAX_PAIRS => {
                         waived = Some(conflict)
                     }
@@ -336,15 +366,18 @@ impl<'r> Analysis<'r> {
         }
         let (flow, members) = (&self.model.region.flow, &self.groups[group].accesses);
         let first = &self.accesses[members[0]];
-        let (mut start, mut end) = (0, 0);
+        let (mut start, mut end, mut block) = (0, 0, first.block);
         for access in members.iter().map(|&index| &self.accesses[index]) {
-            let is_alike = flow.dominators.dominates(first.block, access.block)
-                && flow.loops.innermost(first.block) == flow.loops.innermost(access.block);
+            let mut above = std::iter::successors(Some(block), |&block| flow.dominators.parent(block));
+            block = above.find(|&above| flow.dominators.dominates(above, access.block))?;
+            let is_alike = flow.loops.innermost(block) == flow.loops.innermost(access.block)
+                && flow.loops.innermost(block) == flow.loops.innermost(first.block);
             let distance = access.offset.exceeds(&first.offset).filter(|_| is_alike)?;
             (start, end) = (distance.min(start), distance.checked_add(access.size.as_constant()?)?.max(end));
         }
         let (offset, size) = (&first.offset + start, end.checked_sub(start)?.into());
-        self.accesses.push(Access { offset, size, writes: true, span: None, ..first.clone() });
+        let domain = self.model.domain(block);
+        self.accesses.push(Access { offset, size, writes: true, span: None, block, domain, ..first.clone() });
         self.hulls.push((self.accesses.len() - 1, group));
         Some(self.accesses.len() - 1)
     }

@@ -35,19 +35,22 @@ impl Update {
 }
 
 impl Analysis<'_> {
-    /// The updates that two accesses of a group belong to, if those may happen in either order.
+    /// The updates that some accesses of a group belong to, if those may happen in any order.
     pub(super) fn commute(
         &self,
         group: usize,
-        accesses: [usize; 2],
+        accesses: &[usize],
         remedies: Remedies,
     ) -> Option<Vec<Update>> {
         let region = self.model.region;
         (remedies != Remedies::Free).then_some(())?;
-        let (a, b) = (self.update(group, accesses[0])?, self.update(group, accesses[1])?);
-        let is_alike = a.op == b.op && region.accessed_type(a.load) == region.accessed_type(b.load);
-        let updates = if a.store == b.store { vec![a] } else { vec![a, b] };
-        (is_alike && (remedies == Remedies::Any || !a.is_ordered && !b.is_ordered)).then_some(updates)
+        let updates: Vec<Update> =
+            accesses.iter().map(|&index| self.update(group, index)).collect::<Option<_>>()?;
+        let kind = |update: &Update| (update.op, region.accessed_type(update.load));
+        let fits = |update: &Update| {
+            kind(update) == kind(&updates[0]) && (remedies == Remedies::Any || !update.is_ordered)
+        };
+        updates.iter().all(fits).then_some(updates)
     }
 
     /// The update that an access is part of.

@@ -140,7 +140,13 @@ impl Model<'_> {
             return limit;
         }
         let domain = self.domain(self.region.flow.preheader(id));
-        counting.tests.iter().fold(Poly::unknown(), |best, test| {
+        // The range of a type says next to nothing about a bound that comes from data.
+        let is_telling = |atom: Atom| {
+            self.atoms.counted(atom).is_some() || self.atoms[atom].range.iter().all(Poly::is_known)
+        };
+        let tests: Vec<&Test> =
+            counting.tests.iter().filter(|test| test.slack.variants().all(is_telling)).collect();
+        tests.into_iter().fold(Poly::unknown(), |best, test| {
             let (step, room) = test.slack.split(counter);
             let room = self.upper(&room, &domain);
             let most = self.atoms.quotient(room, -step, true) + 1;

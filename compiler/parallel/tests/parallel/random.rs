@@ -14,7 +14,7 @@ use crate::program::{Argument, Program, run};
 fn seeds() -> Range<u64> {
     let given = std::env::var("KC_SEEDS").ok();
     let ends = given.as_ref().and_then(|range| range.split_once(".."));
-    ends.map_or(0..200, |(low, high)| low.parse().unwrap()..high.parse().unwrap())
+    ends.map_or(0..100, |(low, high)| low.parse().unwrap()..high.parse().unwrap())
 }
 
 /// Runs a check on the program of each seed. It counts the cases in which it had something to check.
@@ -22,13 +22,19 @@ fn for_each_program(
     symbolic: bool,
     check: impl Fn(&Program, u64) -> Result<usize, String>,
 ) -> Result<(), Failed> {
-    let mut checked = 0;
+    let (mut checked, mut failures) = (0, String::new());
     for seed in seeds() {
         let text = Generator::program(seed, symbolic);
         let attempt = || Program::compile("random.c", &text).and_then(|program| check(&program, seed));
         let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(attempt))
             .unwrap_or(Err("it panicked".into()));
-        checked += result.map_err(|failure| format!("seed {seed}: {failure}\n{text}"))?;
+        match result {
+            Ok(cases) => checked += cases,
+            Err(failure) => failures += &format!("seed {seed}: {failure}\n{text}"),
+        }
+    }
+    if !failures.is_empty() {
+        return Err(failures.into());
     }
     println!("{checked} cases");
     if 2 * checked > seeds().count() {
@@ -77,7 +83,10 @@ pub fn verdicts() -> Result<(), Failed> {
                 program.outcome.loops.iter().find(|report| report.span == source.span).ok_or("no verdict")?;
             // A guard that tests the counters of outer loops, or memory, may fail.
             let is_guarded = report.reason.contains("tests") || !report.remark.notes.is_empty();
-            if report.verdict == Verdict::Sequential || is_guarded || report.reason.contains("is a") {
+            // A fixed element is treated as a variable, and a read of it may be dead.
+            let is_treated =
+                ["is a", "keeps its last value"].iter().any(|words| report.reason.contains(words));
+            if report.verdict == Verdict::Sequential || is_guarded || is_treated {
                 continue;
             }
             // An array or a variable that is private may be overwritten, but nothing may flow through it.

@@ -76,8 +76,8 @@ pub fn emit(file: &Path, cli: &Cli) -> Result<(), Error> {
             }
             Emit::Header => program.header(),
             Emit::Ast => kc::syntax_tree(&source.path, &source.bytes, &source.options)?,
-            Emit::Ir => program.ir().to_string(),
-            Emit::Cfg => kc_ir::graphviz(program.ir()).to_string(),
+            Emit::Ir => program.tidy_ir().to_string(),
+            Emit::Cfg => kc_ir::graphviz(&program.tidy_ir()).to_string(),
             Emit::Regions => kernels().regions(),
             Emit::SpirvAsm => kernels().disassembly() + "\n",
             Emit::Reflect => kernels().reflection_json(),

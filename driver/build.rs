@@ -32,6 +32,12 @@ fn main() {
     if env::var_os("CARGO_FEATURE_COMMAND").is_none() {
         return;
     }
+    // As gcc does: relocating a position-independent executable takes longer than compiling a kernel.
+    if variable("TARGET").ends_with("linux-gnu")
+        && !variable("CARGO_CFG_TARGET_FEATURE").contains("crt-static")
+    {
+        println!("cargo::rustc-link-arg-bins=-no-pie");
+    }
     let out = PathBuf::from(variable("OUT_DIR"));
     // Documentation needs no library, and docs.rs allows no writing outside `OUT_DIR`.
     if env::var_os("DOCS_RS").is_some() {

@@ -72,7 +72,7 @@ pub fn compile_bytes(path: &Path, bytes: &[u8], options: &Options) -> Result<Pro
         return Err(Error::new(vec![error], sources));
     }
     let written = |entry: &Entry| writes::written_parameters(entry, &module.functions[entry.function]);
-    let written = interface.entries.iter().map(written).collect();
+    let written = trace.stage("find outputs", || interface.entries.iter().map(written).collect());
 
     let mut verdicts = Vec::new();
     if options.parallelize && options.passes.is_none() {

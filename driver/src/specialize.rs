@@ -101,7 +101,11 @@ pub(crate) struct Specializer {
 
 impl Specializer {
     pub(crate) fn new(program: &Program) -> Specializer {
-        Specializer { program: program.clone(), module: program.0.module.clone(), studies: BTreeMap::new() }
+        Specializer {
+            program: program.clone(),
+            module: program.0.trace.stage("copy module", || program.0.module.clone()),
+            studies: BTreeMap::new(),
+        }
     }
 
     /// Gives host code its checks, and its requests for memory that a device may hold.
@@ -133,7 +137,9 @@ impl Specializer {
             if kernel.nest(module).is_none() {
                 kc_grid::specialize(&mut body, module, block);
             }
-            kc_opt::optimize_kernel(&mut body, module, trace.optimizer(options));
+            if options.opt_level > 0 || kernel.nest(module).is_some() {
+                kc_opt::optimize_kernel(&mut body, module, trace.optimizer(options));
+            }
             Study::new(Prover::new(body, module), kernel.nest(module).map_or(0, |nest| nest.axes.into()))
         };
         let study = self.studies.entry((kernel.number(module), block));

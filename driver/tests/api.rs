@@ -141,3 +141,31 @@ fn a_barrier_orders_a_read_before_another_thread_overwrites_it() {
     assert!(orders_buffers("int next = a[t + 1]; __syncthreads(); a[t] = next;"));
     assert!(!orders_buffers("s[t] = a[t]; __syncthreads(); a[t] = s[t + 1];"));
 }
+
+#[test]
+fn math_on_constants_folds_to_what_running_it_gives() {
+    let of_one =
+        "abs acos asin ceil cos degrees exp exp2 floor fract inversesqrt log log2 radians sign sin tan sqrt";
+    let others = [
+        "max(x, .5f)",
+        "min(x, .5f)",
+        "mod(x, .25f)",
+        "pow(x, 1.5f)",
+        "clamp(x, .5f, 1.f)",
+        "mix(1.f, 3.f, x)",
+    ];
+    for call in of_one.split(' ').map(|name| format!("{name}(x)")).chain(others.map(String::from)) {
+        let source = format!(
+            "float run(float x) {{ return {call}; }} float folded(void) {{ float x = .625f; return {call}; }}"
+        );
+        let program = kc::compile(&source, &Options::default()).unwrap();
+        let folded = &program.ir().functions[program.entry("folded").unwrap().function];
+        assert_eq!(folded.all_insts().count(), 1, "{}", folded.display(program.ir()));
+        let mut session = program.session(Device::Interp).unwrap();
+        assert_eq!(
+            session.call("run", args![0.625f32]).unwrap(),
+            session.call("folded", []).unwrap(),
+            "{call}"
+        );
+    }
+}

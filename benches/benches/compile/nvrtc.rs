@@ -1,6 +1,6 @@
 //! NVIDIA's compiler from CUDA to PTX, which needs no GPU.
 
-use std::ffi::{CString, c_char, c_void};
+use std::ffi::{CStr, CString, c_char, c_void};
 use std::mem::ManuallyDrop;
 use std::process::Command;
 use std::ptr::{null, null_mut};
@@ -14,6 +14,9 @@ type Strings = *const *const c_char;
 
 const FIND: &str =
     "import nvidia.cuda_nvrtc as package; print(package.__path__[0], end='/lib/libnvrtc.so.12')";
+
+/// NVRTC has no headers of C's.
+const STDINT: &CStr = c"typedef unsigned char uint8_t;";
 
 pub struct Nvrtc(ManuallyDrop<Library>);
 
@@ -29,7 +32,7 @@ impl Nvrtc {
         let (source, mut program, mut size) = (CString::new(source)?, null_mut(), 0);
         call!(self.0, nvrtcCreateProgram(
             &mut program => *mut Handle, source.as_ptr() => *const c_char, c"kernel.cu".as_ptr() => *const c_char,
-            0 => i32, null() => Strings, null() => Strings
+            1 => i32, &STDINT.as_ptr() => Strings, &c"stdint.h".as_ptr() => Strings
         ));
         call!(self.0, nvrtcCompileProgram(program => Handle, 0 => i32, null() => Strings));
         call!(self.0, nvrtcGetPTXSize(program => Handle, &mut size => *mut usize));

@@ -7,7 +7,7 @@ x, y = ti.field(ti.f32, 3), ti.field(ti.f32, 3)
 
 
 @ti.kernel
-def saxpy(a: float) -> None:
+def saxpy(a: float):  # type: ignore[no-untyped-def, unused-ignore]  # Taichi refuses `-> None`.
     for i in x:
         y[i] = a * x[i] + y[i]
 

@@ -4,6 +4,7 @@
 //! text, so a token from it tells both where it was spelled and where it was used, in the same eight bytes as any
 //! other. Tokens from a macro's arguments keep the spans that they came with.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 use std::{fmt, iter};
@@ -20,7 +21,10 @@ pub fn raw_byte(character: char) -> Option<u8> {
     u32::from(character).checked_sub(FIRST_RAW_BYTE)?.try_into().ok()
 }
 
-fn decode(bytes: &[u8]) -> String {
+fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    if let (true, None, Ok(text)) = (bytes.is_ascii(), memchr::memchr(b'\r', bytes), str::from_utf8(bytes)) {
+        return text.into();
+    }
     let mut text = String::with_capacity(bytes.len());
     for chunk in bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).utf8_chunks() {
         text.push_str(chunk.valid());
@@ -32,7 +36,7 @@ fn decode(bytes: &[u8]) -> String {
     for lone in returns.filter(|&at| text.as_bytes().get(at + 1) != Some(&b'\n')).collect::<Vec<_>>() {
         text.replace_range(lone..=lone, "\n");
     }
-    text
+    text.into()
 }
 
 /// The text of one file.

@@ -4,9 +4,6 @@ use kc_diagnostics::Span;
 
 use crate::{Block, Edge, Flags, Function, Inst, Opcode, Rule, Scalar, Type, Value, ValueDef};
 
-/// About as many instructions as a small kernel has.
-const USUAL_INSTS: usize = 48;
-
 /// A place in a function: the end of a block, before its terminator if it has one.
 ///
 /// To rewrite a block, take its `insts`, then [`push`](Self::push) back those that stay.
@@ -29,7 +26,6 @@ impl<'f> Builder<'f> {
 
     /// Gives a declared function an entry block with its parameters, and builds there.
     pub fn define(func: &'f mut Function) -> Self {
-        func.reserve(USUAL_INSTS);
         let entry = func.add_block();
         for index in 0..func.params.len() {
             func.add_param(entry, func.params[index]);

@@ -8,6 +8,9 @@ use smallvec::SmallVec;
 
 use crate::{ByValue, Effects, Flags, FuncId, GlobalId, Immediate, Name, Opcode, SourceLoopId, Type};
 
+/// About as many instructions as a small kernel has.
+const USUAL_INSTS: usize = 48;
+
 /// An SSA value.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Value(u32);
@@ -253,10 +256,10 @@ impl Function {
     }
 
     /// Makes room for so many more instructions.
-    pub fn reserve(&mut self, insts: usize) {
+    pub(crate) fn reserve(&mut self, insts: usize) {
         self.insts.reserve(insts);
         self.values.reserve(insts);
-        self.spans.resize(self.insts.len() + insts);
+        self.spans.resize(self.spans.keys().len().max(self.insts.len() + insts));
     }
 
     /// Adds an empty block at the end of the layout.
@@ -311,6 +314,9 @@ impl Function {
     /// Makes an instruction that is in no block yet.
     pub fn make_inst(&mut self, op: Opcode, ty: Type, imm: u32, args: &[Value]) -> Inst {
         let inst = self.insts.next_key();
+        if inst.index() >= self.spans.keys().len() {
+            self.reserve(USUAL_INSTS);
+        }
         let result = (ty != Type::VOID).then(|| self.values.push((ty, ValueDef::Result(inst)))).into();
         let args = EntityList::from_slice(args, &mut self.operands);
         self.insts.push(InstData { op, flags: Flags::empty(), ty, imm, args, result })

@@ -56,8 +56,9 @@ pub fn for_grid(
     let to = [0, 1].map(|axis| b.int(Type::I32, block[axis].into()));
     tiling.run_tile(b, Plane { depth: at[0], params: &params }, at, to, &[]);
     b.ret(&[]);
-    memory::improve(&mut coarse, module, &tuning, &params, options);
-    kc_opt::clean_up(&mut coarse, module, options.optimizer);
+    if memory::improve(&mut coarse, module, &tuning, &params, options) {
+        kc_opt::clean_up(&mut coarse, module, options.optimizer);
+    }
     Ok(Coarsened { kernel: coarse, block: [columns * rows, 1, planes] })
 }
 

@@ -33,29 +33,41 @@ fn must_stay(func: &Function, inst: Inst) -> bool {
 fn live_values(func: &Function) -> Vec<bool> {
     let mut incoming = kc_ir::filled_map::<Block, SmallVec<[&[Value]; 2]>>(func.blocks.len());
     let mut places = vec![0; func.value_count()];
-    let mut pending = Vec::with_capacity(func.value_count());
+    let mut live =
+        Live { marks: vec![false; func.value_count()], pending: Vec::with_capacity(func.value_count()) };
     for &block in &func.layout {
         let data = &func.blocks[block];
         data.params.iter().zip(0u32..).for_each(|(param, place)| places[param.index()] = place);
         for &inst in data.insts.iter().filter(|&&inst| must_stay(func, inst)) {
-            pending.extend_from_slice(func.args(inst));
+            func.args(inst).iter().for_each(|&arg| live.mark(arg));
         }
         for edge in func.out_edges(block).iter().filter(|edge| !edge.args.is_empty()) {
             incoming[edge.target].push(&edge.args);
         }
     }
-    let mut live = vec![false; func.value_count()];
-    while let Some(value) = pending.pop() {
-        if std::mem::replace(&mut live[value.index()], true) {
-            continue;
-        }
+    while let Some(value) = live.pending.pop() {
         match func.def(value) {
-            ValueDef::Result(inst) => pending.extend_from_slice(func.args(inst)),
+            ValueDef::Result(inst) => func.args(inst).iter().for_each(|&arg| live.mark(arg)),
             ValueDef::Param(block) => {
-                pending.extend(incoming[block].iter().map(|args| args[places[value.index()] as usize]));
+                incoming[block].iter().for_each(|args| live.mark(args[places[value.index()] as usize]));
             }
             _ => {}
         }
     }
-    live
+    live.marks
+}
+
+struct Live {
+    marks: Vec<bool>,
+    /// The marked values whose operands may not be.
+    pending: Vec<Value>,
+}
+
+impl Live {
+    #[inline]
+    fn mark(&mut self, value: Value) {
+        if !std::mem::replace(&mut self.marks[value.index()], true) {
+            self.pending.push(value);
+        }
+    }
 }

@@ -59,7 +59,7 @@ pub fn run(unit: &mut Unit<'_>) -> bool {
     });
     let size = func.layout.iter().map(|&block| func.blocks[block].insts.len()).sum();
     let available = FxHashMap::with_capacity_and_hasher(size, Default::default());
-    let decided = SecondaryMap::new();
+    let decided = kc_ir::filled_map(func.value_count());
     let mut numbering = Numbering { func, module, dominators, memory, available, decided, frees_code: false };
     for &block in dominators.preorder() {
         if let &[edge] = cfg.predecessors(block)

@@ -115,8 +115,8 @@ pub fn for_gpu<'a>(
     }
     b.ret(&[]);
 
-    memory::improve(&mut main, module, &tuning, params, widening);
-    let main = add(module, main, options);
+    let is_untidy = memory::improve(&mut main, module, &tuning, params, widening);
+    let main = if is_untidy { add(module, main, options) } else { module.functions.push(main) };
     let finish = nest.combine.map(|_| {
         let finish = finisher(module, body, &group);
         add(module, finish, options)

@@ -32,8 +32,8 @@ enum Fate {
     Hosts(Vec<Access>),
 }
 
-/// Merges accesses into vectors of at most `bytes`.
-pub fn adjacent_accesses(func: &mut Function, bytes: u32) {
+/// Merges accesses into vectors of at most `bytes`, and says whether there were any.
+pub fn adjacent_accesses(func: &mut Function, bytes: u32) -> bool {
     let mut fates = SecondaryMap::new();
     for block in func.layout.clone() {
         plan(func, block, bytes, &mut fates);
@@ -48,6 +48,7 @@ pub fn adjacent_accesses(func: &mut Function, bytes: u32) {
         }
     }
     func.apply_replacements();
+    !fates.is_empty()
 }
 
 /// An address as a base and a constant.

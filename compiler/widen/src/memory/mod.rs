@@ -14,23 +14,30 @@ use crate::tuning::Tuning;
 pub use align::assume_aligned;
 pub use merge::Access;
 
-/// Runs the passes that `tuning` asks for. The caller cleans up after them.
+/// Runs the passes that `tuning` asks for. Says whether the caller must clean up after them.
 ///
 /// `own` are the parameters that [`Options::zero_bits`] speaks of.
-pub fn improve(func: &mut Function, module: &Module, tuning: &Tuning, own: &[Value], options: Options<'_>) {
+pub fn improve(
+    func: &mut Function,
+    module: &Module,
+    tuning: &Tuning,
+    own: &[Value],
+    options: Options<'_>,
+) -> bool {
     let zero_bits: Vec<_> = own.iter().copied().zip(options.zero_bits.iter().copied()).collect();
     let (wraps, options) = (options.small_objects, options.optimizer);
     if options.level == 0 {
-        return;
+        return true;
     }
     kc_opt::clean_up(func, module, options);
     addresses::canonicalize(func, wraps);
     if unroll::straight_loops(func, tuning) {
         addresses::canonicalize(func, wraps);
     }
-    if tuning.access_bytes > 0 {
-        kc_opt::clean_up(func, module, options);
-        residues::raise_alignments(func, module, &zero_bits);
-        merge::adjacent_accesses(func, tuning.access_bytes);
+    if tuning.access_bytes == 0 {
+        return true;
     }
+    kc_opt::clean_up(func, module, options);
+    residues::raise_alignments(func, module, &zero_bits);
+    merge::adjacent_accesses(func, tuning.access_bytes)
 }

@@ -3,7 +3,8 @@
 use kc_ir::{EntitySet, Function, Loop, Module, Opcode, Value};
 
 use crate::dependence::Analysis;
-use crate::outline::{self, Outlined, Rivalry};
+use crate::outline::{self, Outlined, Rivalry, bulk};
+use crate::region::Flow;
 use crate::schedule::Plan;
 use crate::study::{Finding, Survey};
 
@@ -47,10 +48,28 @@ pub fn offload(func: &mut Function, module: &Module, survey: &Survey, outlined: 
         siblings.truncate(siblings.len() - run.len());
         tasks.push(Task::Siblings(siblings));
         launched.extend(run.iter().copied().filter(|_| outcome.is_some()));
-        let may_run_long = outcome.as_ref().is_none_or(|it| it.is_fragile || it.rivalry.is_some());
-        tasks.extend(outcome.and_then(|outcome| outcome.rivalry).map(Task::Settle));
+        let may_run_long = outcome.as_ref().is_none_or(|it| it.is_fragile || !it.rivalries.is_empty());
+        tasks.extend(outcome.into_iter().flat_map(|outcome| outcome.rivalries).map(Task::Settle));
         if may_run_long {
             tasks.extend(run.iter().rev().copied().map(inside));
+        }
+    }
+    if launched.iter().next().is_some() {
+        offload_bulk(func, &survey.flow, &launched, outlined);
+    }
+}
+
+/// Lets the copies and fills that lie between launches follow their data.
+fn offload_bulk(func: &mut Function, flow: &Flow, launched: &EntitySet<Loop>, outlined: &mut Outlined) {
+    for &block in
+        flow.loops.order().iter().filter(|&&block| flow.around(block).all(|id| !launched.contains(id)))
+    {
+        let source =
+            flow.loops.innermost(block).and_then(|id| func.blocks[flow.loops[id].header].source_loop);
+        for at in (0..func.blocks[block].insts.len()).rev() {
+            if bulk::is_bulk(func, func.blocks[block].insts[at]) {
+                bulk::offload(func, (block, at), source, outlined);
+            }
         }
     }
 }
@@ -58,7 +77,7 @@ pub fn offload(func: &mut Function, module: &Module, survey: &Survey, outlined: 
 /// Why the sequential version of a nest that launches may still run for long.
 struct Outcome {
     is_fragile: bool,
-    rivalry: Option<Rivalry>,
+    rivalries: Vec<Rivalry>,
 }
 
 fn attempt(
@@ -72,11 +91,17 @@ fn attempt(
     let vouched = survey.is_vouched(func, module, run[0]);
     survey.study(func, module, run, |func, finding| {
         let Finding::Ready(analysis) = finding else { return None };
-        let plan = analysis
-            .plan(needs_root, vouched)
-            .filter(|plan| run.len() == 1 || is_good_fusion(analysis, plan))?;
-        let rivalry = outline::apply(func, &survey.flow, run, analysis, &plan, outlined)?;
-        Some(Outcome { is_fragile: plan.proof.is_fragile, rivalry })
+        let mut outcome = None;
+        // Each plan goes in front of the one before.
+        for plan in analysis.plans(needs_root, vouched) {
+            if (run.len() == 1 || is_good_fusion(analysis, &plan))
+                && let Some(rivalry) = outline::apply(func, &survey.flow, run, analysis, &plan, outlined)
+            {
+                let first = Outcome { is_fragile: plan.proof.is_fragile, rivalries: Vec::new() };
+                outcome.get_or_insert(first).rivalries.extend(rivalry);
+            }
+        }
+        outcome
     })
 }
 

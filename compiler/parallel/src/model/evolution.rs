@@ -53,9 +53,32 @@ impl Model<'_> {
                 let domain = self.domain_of(value);
                 self.exact(a, op == Opcode::SExt, &domain)?
             }
+            (Opcode::Or, &[a, b]) if bits >= 32 => {
+                self.join_bits(value, a, b).or_else(|| self.join_bits(value, b, a))?
+            }
             _ if region.is_invariant(value) => self.derive_symbol(op, args)?,
+            (Opcode::SDiv | Opcode::UDiv | Opcode::AShr | Opcode::LShr, &[a, b]) => {
+                let is_shift = matches!(op, Opcode::AShr | Opcode::LShr);
+                let divisor =
+                    if is_shift { self.power_of_two(b)? } else { func.as_signed(b).filter(|&by| by > 0)? };
+                let dividend = self.modular(a);
+                dividend.variants().all(|atom| self.atoms.counted(atom).is_some()).then_some(())?;
+                dividend.divide_exactly(&divisor.into())?;
+                let domain = self.domain_of(value);
+                self.exact(a, matches!(op, Opcode::SDiv | Opcode::AShr), &domain)?
+                    .divide_exactly(&divisor.into())?
+            }
             _ => return None,
         })
+    }
+
+    /// `high | low` as a sum, if `low` fits in bits that are clear in `high`, as in `y << 8 | x`.
+    fn join_bits(&mut self, value: Value, high: Value, low: Value) -> Option<Poly> {
+        let (Opcode::Shl | Opcode::Mul, _) = self.region.func.operation(high)? else { return None };
+        let (high, low, domain) = (self.modular(high), self.modular(low), self.domain_of(value));
+        let room = 1i64 << high.content().trailing_zeros().min(30);
+        let margins = [self.lower(&low, &domain), -self.upper(&low, &domain) + (room - 1)];
+        margins.iter().all(|margin| self.holds(margin)).then(|| high + low)
     }
 
     /// The factor that a shift by a constant stands for.

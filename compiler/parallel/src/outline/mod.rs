@@ -9,6 +9,7 @@
 mod accumulators;
 mod atomic;
 mod body;
+pub mod bulk;
 mod footprint;
 mod host;
 mod inputs;

@@ -71,25 +71,37 @@ pub struct Plan {
     pub vouched: bool,
 }
 
+impl Plan {
+    fn new(kernels: Vec<Kernel>, mut proof: Proof, vouched: bool) -> Plan {
+        kernels.iter().for_each(|kernel| proof.absorb(&kernel.proof));
+        Plan { kernels, proof, vouched }
+    }
+}
+
 impl Analysis<'_> {
-    /// The best plan. If `needs_root`, the last root must be an axis of every kernel.
-    pub fn plan(&mut self, needs_root: bool, vouched: bool) -> Option<Plan> {
+    /// The best plan, after one for when its guard fails if the programmer vouches for the loop.
+    /// If `needs_root`, the last root must be an axis of every kernel.
+    pub fn plans(&mut self, needs_root: bool, vouched: bool) -> SmallVec<[Plan; 1]> {
         let (region, statements) = (self.model.region, self.statements());
-        let (slice, mut proof) = (self.slice(&statements), self.hoisting.clone());
+        let slice = self.slice(&statements);
         let whole = self.kernel(slice.clone());
         let has_root = |kernel: &Kernel| kernel.axis_of(region.last_root()).is_some();
-        let is_sturdy = |kernel: &Kernel| has_root(kernel) && !kernel.proof.is_fragile;
-        let vouched = vouched
-            && !(whole.as_ref().is_some_and(is_sturdy) && self.accesses.iter().all(|it| it.span.is_some()));
-        let kernels = if vouched {
-            vec![self.vouched_kernel(slice)?]
-        } else {
+        let is_sturdy = whole.as_ref().is_some_and(|kernel| has_root(kernel) && !kernel.proof.is_fragile);
+        let mut plans = SmallVec::<[Plan; 1]>::new();
+        if vouched && (!is_sturdy || self.rivals(false).len() > self.rivals(true).len()) {
+            let kernel = self.vouched_kernel(slice);
+            plans.extend(kernel.map(|kernel| Plan::new(vec![kernel], self.hoisting.clone(), true)));
+        }
+        if is_sturdy || plans.is_empty() {
+            let mut proof = self.hoisting.clone();
             let may_split = region.roots.len() == 1 && !needs_root && self.scalars.nan_hazard().is_none();
             let split = may_split.then(|| self.distribute(&statements, whole.as_ref(), &mut proof)).flatten();
-            split.or(whole.map(|kernel| vec![kernel]))?
-        };
-        kernels.iter().for_each(|kernel| proof.absorb(&kernel.proof));
-        (!needs_root || kernels.iter().all(has_root)).then_some(Plan { kernels, proof, vouched })
+            plans.extend(
+                split.or(whole.map(|kernel| vec![kernel])).map(|kernels| Plan::new(kernels, proof, false)),
+            );
+        }
+        plans.retain(|plan| !needs_root || plan.kernels.iter().all(has_root));
+        plans
     }
 
     /// Whether each loop of a kernel is an axis, or short.

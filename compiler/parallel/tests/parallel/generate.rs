@@ -143,6 +143,7 @@ impl Generator {
                 format!("({y} + {}) % {}", self.pick(&["1", "d", "n - 1"]), self.pick(&["n", "n", "(m + 1)"]))
             }
             16 => format!("{y} % n * {pitch} + {y} / n"),
+            20 => format!("{z} << {} | {y}", self.random.u32(1..=3)),
             17 => format!("{y} * {}", self.pick(&["w", "d"])),
             18 => format!("{} * {pitch} + {y}", self.pick(&["m", "d", "1"])),
             19 => format!("{y} * {pitch} + {}", self.pick(&["m", "d", "1"])),

@@ -194,3 +194,14 @@ void tiled_transpose(int n, const int a[n][n], int b[n][n]) {
             for (int i = y; i < (y + 16 < n ? y + 16 : n); i++)
                 for (int j = x; j < x + 16 && j < n; j++) b[j][i] = a[i][j];
 }
+
+// run: joined_bits 9 i32[144] => 2
+void joined_bits(int n, int *a) {
+    for (int y = 0; y < 2 * n; y += 2) // parallel
+        for (int x = 0; x < 16; x++) a[y / 2 << 4 | x] += y; // parallel
+}
+
+void clashing_bits(int n, int *a) {
+    for (int y = 0; y < n; y++) // sequential
+        for (int x = 0; x < 17; x++) a[y << 4 | x] = y; // sequential
+}

@@ -6,7 +6,7 @@ void permute(int n, const int *to, int *out) {
     for (int i = 0; i < n; i++) out[to[i]] = i; // parallel: vouches
 }
 
-// run: in_place 4 i32[4] @1+0 => none
+// run: in_place 4 i32[4] @1+0 => 1
 void in_place(int n, const int *from, int *to) {
 #pragma omp parallel for
     for (int i = 0; i < n; i++) to[i] = from[i] + 1; // parallel
@@ -37,4 +37,13 @@ void rarely(int n, const int *x, int *a) {
 #pragma omp parallel for
     for (int i = 1; i < n; i++) // parallel: vouches
         if (x[i]) a[i] = a[i - 1];
+}
+
+// The inner loop is proved too, unless the arrays overlap.
+// run: gathered_rows 3 4 i32[3]:0,1,2 i32[12] i32[12] => 2
+// run: gathered_rows 3 4 i32[3]:0,1,2 i32[12] @3+0 => 1
+void gathered_rows(int h, int w, const int *row, const int *from, int *to) {
+#pragma omp parallel for
+    for (int y = 0; y < h; y++) // parallel
+        for (int x = 0; x < w; x++) to[y * w + x] = from[row[y] * w + x] + 1;
 }

@@ -140,3 +140,14 @@ void batches(int count, int steps, int n, int a[count][n], int b[count][n]) {
             for (int i = 1; i < n - 1; i++) a[k][i] = b[k][i];
         }
 }
+
+// Large copies and fills between launches are launched too, unless they overlap.
+// run: in_bulk 8192 0 i32[8200] i32[8200] => 3x1
+// run: in_bulk 8192 1 i32[8200] i32[8200] => 3x1
+// run: in_bulk 8192 1 i32[8200] @2+0 => 2x1
+// run: in_bulk 100 0 i32[101] i32[101] => 1
+void in_bulk(int n, int shift, int *a, int *b) {
+    __builtin_memset(b, 0x81, n * sizeof *b);
+    for (int i = 0; i < 9; i++) b[i] += i;
+    __builtin_memmove(a + shift, b, n * sizeof *a);
+}

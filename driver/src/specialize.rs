@@ -117,6 +117,9 @@ impl Specializer {
             self.module.functions.iter().filter(|(_, func)| is_host(func)).map(|(id, _)| id).collect();
         for id in host.into_iter().filter(|_| options.checks) {
             let check = |func: &mut Function, module: &mut Module| {
+                if options.separate {
+                    kc_residency::waive_costly_checks(func);
+                }
                 kc_opt::insert_checks(func, module, Trust::Nothing, trace.optimizer(options));
             };
             trace.stage("host checks", || self.module.edit(id, check));

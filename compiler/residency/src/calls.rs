@@ -27,15 +27,13 @@ impl Foreign {
         match name {
             "malloc" | "calloc" | "aligned_alloc" | "realloc" | "free" | "exit" => Foreign::Runtime,
             // `printf` is here for the sake of `%n`.
-            "printf" | "fprintf" | "scanf" | "fscanf" | "fread" | "fgets" | "read" | "time"
-            | "gettimeofday" | "clock_gettime" | "timespec_get" | "getrusage" => {
+            "printf" | "fprintf" | "scanf" | "fscanf" | "fread" | "fgets" | "time" | "gettimeofday"
+            | "clock_gettime" | "timespec_get" | "getrusage" => {
                 Foreign::Library { writes: true, visible: true }
             }
             "puts" | "putchar" | "fputs" | "fputc" | "putc" | "getchar" | "fgetc" | "getc" | "fwrite"
-            | "write" | "fflush" | "fopen" | "fclose" | "perror" | "clock" | "omp_get_wtime"
-            | "MPI_Wtime" | "MPI_Barrier" | "abort" | "__assert_fail" => {
-                Foreign::Library { writes: false, visible: true }
-            }
+            | "fflush" | "fopen" | "fclose" | "perror" | "clock" | "omp_get_wtime" | "MPI_Wtime"
+            | "MPI_Barrier" | "abort" | "__assert_fail" => Foreign::Library { writes: false, visible: true },
             "sprintf" | "snprintf" | "sscanf" | "strcpy" | "strncpy" | "strcat" | "memcpy" | "memmove"
             | "memset" | "posix_memalign" | "frexp" | "frexpf" | "modf" | "modff" | "sincos" | "sincosf"
             | "rand_r" | "MPI_Comm_rank" | "MPI_Comm_size" => {

@@ -6,6 +6,7 @@
 mod acquire;
 mod calls;
 mod exposure;
+mod fields;
 mod interval;
 mod locals;
 mod mpi;
@@ -15,6 +16,7 @@ use kc_ir::{FuncId, Function, FunctionKind, Module};
 
 use calls::Calls;
 use exposure::Exposure;
+pub use fields::waive_costly_checks;
 
 /// How much of a program a module is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -15,7 +15,8 @@ use sjlj2::{JumpPoint, catch_long_jump};
 
 use super::job::{Job, extent};
 use super::process::{self, Patience};
-use super::{Run, RunError, cpu, heap, stack};
+use super::stack::{self, Search};
+use super::{Run, RunError, cpu, heap};
 use crate::vulkan::PrintCall;
 
 /// Why host code was left early.
@@ -30,6 +31,8 @@ struct Call {
     run: *mut Run,
     exit: *mut (),
     ending: *mut Option<Ending>,
+    /// How many local arrays the thread had before.
+    depth: usize,
 }
 
 thread_local! {
@@ -44,7 +47,7 @@ thread_local! {
 pub(super) unsafe fn enter<T>(run: &mut Run, host_code: impl FnOnce() -> T) -> Result<T, Ending> {
     let (outer, mut ending) = (CURRENT.get(), None);
     let flow = catch_long_jump(|exit| {
-        CURRENT.set(Some(Call { run, exit: exit.as_raw(), ending: &raw mut ending }));
+        CURRENT.set(Some(Call { run, exit: exit.as_raw(), ending: &raw mut ending, depth: stack::depth() }));
         host_code()
     });
     CURRENT.set(outer);
@@ -77,11 +80,30 @@ fn notify(action: impl FnOnce(&mut Run) -> Result<(), RunError>) {
     }
 }
 
-/// No thread waits for another's nest just to learn a size.
+fn learn_locals(run: &mut Run) {
+    run.learn_locals(CURRENT.get().map_or(0, |call| call.depth));
+}
+
+fn forget(start: usize) {
+    try_serve(Patience::Full, |run| Ok(run.forget(start)));
+}
+
 fn extent_of(pointer: *mut c_void) -> [i64; 2] {
-    let object =
-        try_serve(Patience::IfIdle, |run| Ok(extent(pointer as usize, run.objects.reach(pointer as usize))));
-    object.unwrap_or([-UNBOUNDED, UNBOUNDED])
+    let address = pointer as usize;
+    match stack::search(address) {
+        Search::Found(object) => return extent(address, Some(object)),
+        Search::TooMany => {
+            try_serve(Patience::IfIdle, |run| {
+                learn_locals(run);
+                Ok(())
+            });
+        }
+        Search::Elsewhere => {}
+    }
+    match CURRENT.get() {
+        Some(_) => serve(|run| Ok(extent(address, run.objects.reach(address)))),
+        None => extent(address, process::reach(address)),
+    }
 }
 
 fn try_serve<T: Copy>(patience: Patience, action: impl FnOnce(&mut Run) -> Result<T, RunError>) -> Option<T> {
@@ -140,7 +162,10 @@ macro_rules! host_functions {
 host_functions! {
     fn kc_launch(kernel: u32, words: *const u64) {
         // SAFETY: host code lays out the words for this kernel, and states true footprints.
-        serve(|run| unsafe { run.launch(kernel, |run, info| Ok(Job::of_nest(kernel, info, words, &run.objects))) })
+        serve(|run| unsafe {
+            learn_locals(run);
+            run.launch(kernel, |run, info| Ok(Job::of_nest(kernel, info, words, &run.objects)))
+        })
     }
 
     fn kc_favours_gpu() -> u32 {
@@ -160,17 +185,13 @@ host_functions! {
     }
 
     fn kc_track(pointer: *mut c_void, size: i64) {
-        notify(|run| {
-            run.track_slot(pointer.cast(), size as usize);
-            Ok(())
-        })
+        stack::track(pointer as usize, size as usize)
     }
 
     fn kc_untrack(pointer: *mut c_void) {
-        notify(|run| {
-            run.untrack_slot(pointer.cast());
-            Ok(())
-        })
+        if stack::untrack(pointer as usize) {
+            forget(pointer as usize)
+        }
     }
 
     fn kc_stack_mark() -> *mut c_void {
@@ -178,14 +199,11 @@ host_functions! {
     }
 
     fn kc_stack_alloc(size: i64) -> *mut c_void {
-        serve(|run| run.push_local(size)).cast()
+        stack::allocate(size).unwrap_or_else(|error| serve(|_| Err(error))).cast()
     }
 
     fn kc_stack_release(mark: *mut c_void) {
-        notify(|run| {
-            run.pop_locals(mark as usize);
-            Ok(())
-        })
+        stack::release(mark as usize, forget)
     }
 
     fn kc_wait() {

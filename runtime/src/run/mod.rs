@@ -174,7 +174,7 @@ impl Run {
         let depth = stack::depth();
         // SAFETY: the caller's promise.
         let result = unsafe { calls::enter(self, host_code) }.map_err(|ending| {
-            self.pop_locals(depth);
+            stack::release(depth, |start| _ = self.forget(start));
             match ending {
                 Ending::Failed(error) => error,
                 Ending::Panicked(panic) => std::panic::resume_unwind(panic),

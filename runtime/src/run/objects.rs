@@ -13,6 +13,8 @@ pub(super) struct Objects {
     /// Addresses that certainly belong to one object, which is exactly this range.
     recent: [Range<usize>; RECENT],
     next_recent: usize,
+    /// Rises with each change.
+    pub version: u64,
 }
 
 impl Objects {
@@ -27,12 +29,17 @@ impl Objects {
         if !range.is_empty() || !self.all.contains_key(&range.start) {
             self.all.insert(range.start, range.end);
         }
+        self.note_change();
+    }
+
+    fn note_change(&mut self) {
         self.recent = Default::default();
+        self.version += 1;
     }
 
     /// Removes the object that starts here, and returns its range.
     pub fn remove(&mut self, start: usize) -> Option<Range<usize>> {
-        self.recent = Default::default();
+        self.note_change();
         self.all.remove(&start).map(|end| start..end)
     }
 
@@ -49,6 +56,12 @@ impl Objects {
     pub fn ending_at(&self, address: usize) -> Option<Range<usize>> {
         let (&start, &end) = self.all.range(..address).next_back()?;
         (end == address).then_some(start..address)
+    }
+
+    /// The addresses around this one that no object owns.
+    pub fn gap_around(&self, address: usize) -> Range<usize> {
+        let below = self.all.range(..=address).next_back().map_or(0, |(_, &end)| end);
+        below + 1..self.all.range(address..).next().map_or(usize::MAX, |(&start, _)| start)
     }
 
     /// All that a pointer may reach. Where two objects touch it could belong to either, and may reach both.

@@ -3,8 +3,9 @@
 //! Host code that no [`Run::call`] has entered finds its run here. Threads take turns at it, and a failure
 //! ends the process, since there is no caller to return it to.
 
-use std::cell::Cell;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::cell::{Cell, RefCell};
+use std::ops::Range;
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError, TryLockError};
 
 use super::{Reason, Run, RunError};
@@ -105,6 +106,7 @@ pub fn with_run<T>(patience: Patience, action: impl FnOnce(&mut Run) -> Result<T
         };
         run.has_company = THREADS.load(Ordering::Relaxed) > 1;
         let result = action(run).or_else(|error| run.finish(Err(error)));
+        VERSION.store(run.objects.version, Ordering::Relaxed);
         publish(run.has_launched || (!host.sees_frees && !run.heap.is_empty()));
         result
     });
@@ -112,6 +114,46 @@ pub fn with_run<T>(patience: Patience, action: impl FnOnce(&mut Run) -> Result<T
     // SAFETY: as above.
     unsafe { *errno = saved };
     result.map(|result| result.unwrap_or_else(|error| (host.fail)(error)))
+}
+
+/// The version of the run's objects. A thread that is given a pointer has seen every change before that.
+static VERSION: AtomicU64 = AtomicU64::new(0);
+
+/// What a thread has learnt of a range of addresses: that it is one object, or that it holds none.
+struct Lesson {
+    version: u64,
+    addresses: Range<usize>,
+    is_object: bool,
+}
+
+/// The object that a pointer may reach. Checked code asks about the same few over and over, so each thread
+/// remembers them, and none waits for another's nest just to learn a size.
+pub(super) fn reach(address: usize) -> Option<Range<usize>> {
+    const REMEMBERED: usize = 8;
+    const NONE: Lesson = Lesson { version: 0, addresses: 0..0, is_object: false };
+    thread_local!(static LESSONS: RefCell<([Lesson; REMEMBERED], usize)> = const { RefCell::new(([NONE; REMEMBERED], 0)) });
+    LESSONS.with(|lessons| {
+        let (lessons, next) = &mut *lessons.try_borrow_mut().ok()?;
+        let version = VERSION.load(Ordering::Relaxed);
+        if let Some(lesson) =
+            lessons.iter().find(|it| it.addresses.contains(&address) && it.version == version)
+        {
+            return lesson.is_object.then(|| lesson.addresses.clone());
+        }
+        let learn = |Run { objects, .. }: &mut Run| {
+            let object = objects.reach(address);
+            let addresses = object.clone().unwrap_or_else(|| objects.gap_around(address));
+            // Where two objects touch, the answer holds for the one address alone.
+            if object.as_ref().is_none_or(|object| {
+                objects.ending_at(object.start).is_none() && objects.owner(address).as_ref() == Some(object)
+            }) {
+                lessons[*next] = Lesson { version: objects.version, addresses, is_object: object.is_some() };
+                *next = (*next + 1) % REMEMBERED;
+            }
+            Ok(object)
+        };
+        with_run(Patience::IfIdle, learn).flatten()
+    })
 }
 
 fn lock() -> MutexGuard<'static, Shared> {

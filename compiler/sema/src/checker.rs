@@ -192,6 +192,18 @@ impl<'a> Checker<'a> {
         Some(result)
     }
 
+    /// Whether more code may be made. A few macros or nested classes can ask for any amount.
+    pub fn has_room(&mut self, span: Span) -> bool {
+        let has_room = self.program.exprs.len() < limits::NODES;
+        if !has_room && !self.templates.is_exhausted {
+            self.exceed(
+                span,
+                format!("the code comes to more than {} operations and operands", limits::NODES),
+            );
+        }
+        has_room
+    }
+
     /// Reports a runaway template. That is never a mere substitution failure, and it ends all instantiation
     /// and all reporting.
     pub fn exceed(&mut self, span: Span, message: String) {

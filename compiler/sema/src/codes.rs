@@ -124,8 +124,8 @@ kc_diagnostics::codes! {
          barriers across a whole grid, cycle counters, or the device functions of NVIDIA's libraries.\n\n\
          It is an error only in code that an entry reaches, so `--entry` can choose the file's other kernels.";
     LIMIT = "E0262", "past a limit of the compiler",
-        "Templates and `constexpr` calls nest at most 256 deep, a file has at most 50,000 template instances and \
-         5 million statements of constant evaluation, a type takes less than 2^47 bytes, an initial value at \
-         most 256 MiB, and a `...` range at most 2^20 values.\n\n\
+        "Templates and `constexpr` calls nest at most 256 deep, a file has at most 50,000 template instances, \
+         8 million operations and operands and 5 million statements of constant evaluation, a type takes less \
+         than 2^47 bytes, an initial value at most 256 MiB, and a `...` range at most 2^20 values.\n\n\
          The usual cause is a recursion or a loop that never ends.";
 }

@@ -96,6 +96,7 @@ impl Checker<'_> {
                 self.initialize_from(place, arguments, steps);
             }
             (_, Type::Error) => {}
+            _ if !self.has_room(span) => {}
             (Source::Default, _) => self.default_initialize(place, steps),
             (Source::List(list), Type::Record(_) | Type::Array(..)) if self.is_plain_aggregate(ty) => {
                 with_stack(|| self.initialize_aggregate(place, list, steps));

@@ -58,8 +58,11 @@ impl Checker<'_> {
     /// enumerator. A function may be called before it is declared, as older compilers let it be.
     fn is_declared_later(&self, entries: &[Entry], scope: ScopeId) -> bool {
         let is_later = |entry: &Entry| {
+            let item = self.unit.index.item(entry.item);
+            // A header of the machine's may have replaced a built-in declaration.
             self.scopes[scope].item.is_some_and(|here| entry.item > here)
-                && !self.unit.index.item(entry.item).flags.contains(ItemFlags::BODY)
+                && !item.flags.contains(ItemFlags::BODY)
+                && item.origin != Origin::System
         };
         !self.is_cxx && !entries.is_empty() && entries.iter().all(is_later) && !self.is_built_in(scope)
     }

@@ -1,7 +1,7 @@
 //! Spells types as a person would write them.
 
 use crate::checker::Checker;
-use crate::{FloatKind, IntKind, Length, Type, TypeId, Types};
+use crate::{ExprId, FloatKind, IntKind, Length, Type, TypeId, Types};
 
 /// Names are cut here, since those of nested templates can double with each level.
 pub(crate) const LONGEST_NAME: usize = 400;
@@ -92,5 +92,14 @@ impl FloatKind {
 impl Checker<'_> {
     pub fn show(&self, ty: TypeId) -> String {
         self.types().show(ty)
+    }
+
+    /// An expression as it is written, if that suits a message.
+    pub fn quote(&self, expr: ExprId) -> String {
+        const LONGEST_QUOTE: usize = 40;
+        match self.unit.sources.snippet(self.span_of(expr)) {
+            text if (1..=LONGEST_QUOTE).contains(&text.len()) && !text.contains('\n') => format!("`{text}`"),
+            _ => "this".to_owned(),
+        }
     }
 }

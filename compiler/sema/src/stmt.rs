@@ -138,6 +138,7 @@ impl Checker<'_> {
     pub fn statement(&mut self, id: ast::StmtId, out: &mut Vec<StmtId>) {
         let ast::Stmt { kind, span } = self.node(id);
         let stmt = match kind {
+            _ if !self.has_room(span) => return,
             StmtKind::Error | StmtKind::Empty => return,
             StmtKind::Decl(decl) => return self.local_declaration(decl, out),
             StmtKind::Expr(expr) => {
@@ -375,7 +376,7 @@ impl Checker<'_> {
             return label;
         };
         let earlier = match (values, self.program.types.integer(cases.ty)) {
-            (None, _) => cases.default.replace((label, span)),
+            (None, _) => cases.default.replace((label, span)).map(|(_, at)| ("`default`".to_owned(), at)),
             (Some(values), _)
                 if values.end() - values.start() + cases.values.len() as i128 >= limits::RANGE.into() =>
             {
@@ -383,12 +384,15 @@ impl Checker<'_> {
                 return label;
             }
             (Some(values), Some(kind)) => {
-                values.filter_map(|v| cases.values.insert(kind.wrap(v as u64), (label, span))).last()
+                let insert =
+                    |value| Some((value, cases.values.insert(kind.wrap(value as u64), (label, span))?));
+                values.filter_map(insert).last().map(|(value, (_, at))| (format!("`case {value}`"), at))
             }
             (Some(_), None) => None,
         };
-        if let Some((_, earlier)) = earlier {
-            let error = Diagnostic::error(codes::DUPLICATE_CASE, span, "duplicate case in this `switch`");
+        if let Some((case, earlier)) = earlier {
+            let error =
+                Diagnostic::error(codes::DUPLICATE_CASE, span, format!("duplicate {case} in this `switch`"));
             self.report(error.with_label(earlier, "it is already handled here"));
         }
         self.check_jump(span, outer, guard);

@@ -21,7 +21,10 @@ __global__ void kernel(int *out) {
     Cell::get(), remainder_of(1.0f);
 }
 
+void report(int value) { std::cout << value; }
+
 __global__ int counting(int *out) { // error: must return `void`
     kernel(out); // error: is a kernel
+    report(*out); // error: host function `report`
     return 0;
 }

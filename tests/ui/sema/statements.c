@@ -3,7 +3,7 @@ void misplaced(int n) {
     case 1:; // error: outside any `switch`
     switch (n) {
     case 1: continue; // error: outside any loop
-    case 2 - 1:; // error: duplicate case
+    case 2 - 1:; // error: duplicate `case 1`
     }
     return n; // error: takes no value
 }

@@ -10,7 +10,7 @@ use kc_syntax::ast;
 use self::eval::{Evaluator, Stop};
 use self::memory::{Base, Value};
 use crate::checker::Checker;
-use crate::{Address, ExprId, ExprKind, GlobalId, Relocation, TypeId, codes};
+use crate::{Address, ExprId, ExprKind, GlobalId, Relocation, TypeId, codes, limits};
 
 impl Checker<'_> {
     /// A scalar's value as a literal or the address of a function, if it is constant.
@@ -83,13 +83,28 @@ impl Checker<'_> {
         let mut evaluator = Evaluator::new(self, Some(global));
         let outcome =
             steps.iter().try_for_each(|&step| evaluator.evaluate(step).map(drop).map_err(|s| (s, step)));
-        let bytes = evaluator.into_target();
+        let mut bytes = evaluator.into_target();
+        let is_huge = self
+            .types()
+            .size(self.program.globals[global].ty)
+            .is_some_and(|size| size > limits::INITIAL_BYTES);
+        if is_huge && bytes.pointers.is_empty() && bytes.data.iter().all(|&byte| byte == 0) {
+            bytes.data.clear();
+        }
         let relocation = |(&offset, &(base, addend))| match base {
             Base::Static(target) => Some(Relocation { offset, target, addend }),
             Base::Object(_) | Base::Unknown => None,
         };
         let span = self.program.globals[global].span;
         let (stop, span) = match (outcome, bytes.pointers.iter().map(relocation).collect()) {
+            (Ok(()), _) if is_huge && !bytes.data.is_empty() => {
+                let message = format!(
+                    "an object with an initial value may take at most {} bytes",
+                    limits::INITIAL_BYTES
+                );
+                self.error(codes::LIMIT, span, message);
+                return false;
+            }
             (Ok(()), Some(relocations)) => {
                 let global = &mut self.program.globals[global];
                 (global.bytes, global.relocations) = (bytes.data, relocations);

@@ -270,6 +270,7 @@ impl Checker<'_> {
     ) {
         let (source, span) = (self.pin(from.expr, steps), self.span_of(place));
         match (self.types().array(from.ty), self.types().record(from.ty)) {
+            _ if !self.has_room(span) => {}
             (Some((_, Length::Fixed(length))), _) => {
                 self.each_index(0..length, span, steps, |this, index, steps| {
                     let (to, from) = (this.element(place, index), this.element(source, index));
@@ -329,7 +330,7 @@ impl Checker<'_> {
             return self.bad_initializer(self.span_of(place), "a reference needs an initialiser");
         }
         match (self.types().array(ty), self.types().record(ty)) {
-            _ if !self.traits(ty).needs_construction => {}
+            _ if !self.traits(ty).needs_construction || !self.has_room(self.span_of(place)) => {}
             (Some((_, Length::Fixed(length))), _) => self.default_parts(place, 0..length, steps),
             (_, Some(_)) if self.has_own_default(ty) => self.construct(place, Vec::new(), true, steps),
             (_, Some(record)) => {
@@ -436,7 +437,7 @@ impl Checker<'_> {
     pub fn destruction(&mut self, place: ExprId) -> Option<ExprId> {
         let (ty, span, mut steps) = (self.type_of(place), self.span_of(place), Vec::new());
         match (self.types().array(ty), self.types().record(ty)) {
-            _ if !self.traits(ty).has_destructor => return None,
+            _ if !self.traits(ty).has_destructor || !self.has_room(span) => return None,
             (Some((_, Length::Fixed(length))), _) => {
                 self.each_index(0..length, span, &mut steps, |this, index, steps| {
                     let last = this.int(length - 1, TypeId::LONG, span);

@@ -2,7 +2,7 @@
 
 use kc_diagnostics::{Diagnostic, Span};
 use kc_syntax::Symbol;
-use kc_syntax::ast::{self, Attribute, Ident, Initializer, TypeKind};
+use kc_syntax::ast::{self, Attribute, Ident, Initializer, Specifiers, TypeKind};
 
 use super::Declaration;
 use super::function::Progress;
@@ -10,6 +10,9 @@ use crate::checker::Checker;
 use crate::scope::ScopeKind;
 use crate::stmt::Frame;
 use crate::{Body, ExprKind, FunctionId, Parameter, Stmt, TypeId, codes, limits};
+
+/// The marks of a function that is meant to run in kernels.
+const ON_DEVICE: Specifiers = Specifiers::DEVICE.union(Specifiers::GLOBAL).union(Specifiers::CONSTEXPR);
 
 impl Checker<'_> {
     /// Notes that the code at `span` uses a function, whose type is final afterwards.
@@ -64,6 +67,11 @@ impl Checker<'_> {
             (self.program.functions[function].name.clone(), self.functions.info[function].required_at);
         let (is_built_in, is_generic) =
             (self.is_built_in(definition.scope), self.scopes[definition.scope].is_generic);
+        let is_for_host = self.is_cxx
+            && !is_built_in
+            && !required_at.is_none()
+            && !definition.is(ON_DEVICE)
+            && !self.functions.info[function].declaration.is(ON_DEVICE);
         let diagnostics = self.definitely(|this| {
             this.nested(span, |this| {
                 this.elsewhere(definition.scope, |this| this.define_function(function, &definition))
@@ -73,6 +81,12 @@ impl Checker<'_> {
         for diagnostic in diagnostics.iter_mut().filter(|_| !required_at.is_none()) {
             match diagnostic.labels.len() {
                 1.. if is_built_in => diagnostic.labels[0].span = required_at,
+                1.. if is_for_host && diagnostic.is_error() => {
+                    let message = format!("a kernel cannot call the host function `{name}`");
+                    *diagnostic = Diagnostic::error(codes::NOT_CALLABLE, required_at, message)
+                        .with_label(definition.ident.span, "it is not marked `__device__`")
+                        .with_label(diagnostic.span(), diagnostic.message.clone());
+                }
                 ..5 if is_generic => {
                     *diagnostic =
                         diagnostic.clone().with_label(required_at, format!("in `{name}`, needed here"));

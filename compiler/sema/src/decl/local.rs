@@ -7,9 +7,9 @@ use super::Declaration;
 use crate::checker::Checker;
 use crate::init::Source;
 use crate::scope::{Entity, Space};
-use crate::{ExprId, ExprKind, Length, LocalId, Stmt, StmtId, Type, TypeId, codes};
+use crate::{ExprId, ExprKind, GlobalId, Length, LocalId, Stmt, StmtId, Type, TypeId, codes, limits};
 
-/// A local array with this many constant initialisers is copied from a table, not stored piece by piece.
+/// A local array with this many constant initialisers comes from a table, and is not stored piece by piece.
 const TABLE_ELEMENTS: usize = 64;
 
 impl Checker<'_> {
@@ -77,6 +77,10 @@ impl Checker<'_> {
                 self.attributes(declarator.attributes).align.max(self.written_align(declarator.ty, ty));
             let local = self.local_variable(ident, ty, source, out);
             self.program.locals[local].align = self.program.locals[local].align.max(align);
+            if let Some(Entity::Global(table)) = self.find_in(self.context.scope, ident.name, Space::Ordinary)
+            {
+                self.program.globals[table].align = self.program.locals[local].align;
+            }
             self.bind_parts(local, declarator.bindings);
         }
     }
@@ -180,8 +184,17 @@ impl Checker<'_> {
         if ty.is_const() && steps.iter().any(|&step| self.type_of(step).is_error()) {
             self.scopes.bind(self.context.scope, ident, Space::Ordinary, Entity::Error);
         }
-        if steps.len() > TABLE_ELEMENTS && matches!(self.kind(ty), Type::Array(_, Length::Fixed(_))) {
-            self.copy_from_table(place, &mut steps);
+        if steps.len() > TABLE_ELEMENTS
+            && matches!(self.kind(ty), Type::Array(_, Length::Fixed(_)))
+            && let Some(table) = self.as_table(ident, place, &steps)
+        {
+            steps.clear();
+            if ty.is_const() && !ty.is_volatile() {
+                self.scopes.bind(self.context.scope, ident, Space::Ordinary, Entity::Global(table));
+            } else {
+                let source = self.global_place(table, ident.span);
+                steps.push(self.assign(place, source, ident.span));
+            }
         }
         self.emit(steps, out);
         if let Some(destruction) = self.destruction(place) {
@@ -190,25 +203,24 @@ impl Checker<'_> {
         local
     }
 
-    /// Replaces an array's initialiser by a copy from a global, if all of it is literals.
-    fn copy_from_table(&mut self, place: ExprId, steps: &mut Vec<ExprId>) {
+    /// A global with the value that `steps` give an array, if all of that is literals.
+    fn as_table(&mut self, ident: ast::Ident, place: ExprId, steps: &[ExprId]) -> Option<GlobalId> {
         let is_literal = |&step: &ExprId| match self.program.exprs[step].kind {
             ExprKind::Assign { value, .. } => self.folded(value).is_some(),
             kind => matches!(kind, ExprKind::Zero(_)),
         };
-        if !steps.iter().all(is_literal) {
-            return;
-        }
         let crate::Expr { kind, ty, span } = self.program.exprs[place];
-        let table = self.new_global("table".to_owned(), ty, span);
+        if !steps.iter().all(is_literal) || self.types().size(ty)? > limits::INITIAL_BYTES {
+            return None;
+        }
+        let table = self.new_global(self.text(ident.name).to_owned(), ty, span);
         self.program.globals[table].is_read_only = true;
         // Every step goes through the one node for the array, so changing that redirects them all.
         self.program.exprs[place].kind = ExprKind::Global(table);
         self.evaluate_initializer(table, steps);
         self.program.exprs[place].kind = kind;
         self.variables.known.insert(table);
-        let source = self.global_place(table, span);
-        *steps = vec![self.assign(place, source, span)];
+        Some(table)
     }
 
     /// Appends expressions as statements.

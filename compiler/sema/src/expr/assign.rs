@@ -97,11 +97,14 @@ impl Checker<'_> {
     pub fn writable(&mut self, target: Operand, span: Span) -> Option<ExprId> {
         let ty = target.ty;
         if self.types().array(ty).is_some() {
-            let error =
-                Diagnostic::error(codes::NOT_ASSIGNABLE, span, "an array cannot be assigned as a whole");
+            let message =
+                format!("{} is an array, which cannot be assigned as a whole", self.quote(target.expr));
+            let error = Diagnostic::error(codes::NOT_ASSIGNABLE, span, message);
             self.report(error.with_help("assign its elements, or call `memcpy`"));
         } else if (target.category != Category::Lvalue || self.types().is_function(ty)) && !ty.is_error() {
-            self.error(codes::NOT_ASSIGNABLE, span, "cannot assign to a value that is not an object");
+            let message =
+                format!("cannot assign to {}, which is not an object (an lvalue)", self.quote(target.expr));
+            self.error(codes::NOT_ASSIGNABLE, span, message);
         } else if self.holds_const(ty) && !ty.is_error() {
             self.report_read_only(target, span);
         } else if self.require_complete(ty, span) {
@@ -111,9 +114,10 @@ impl Checker<'_> {
     }
 
     fn report_read_only(&mut self, target: Operand, span: Span) {
+        let (name, ty) = (self.quote(target.expr), self.show(target.ty));
         let message = match target.ty.is_const() {
-            true => format!("cannot assign to a read-only `{}`", self.show(target.ty)),
-            false => format!("cannot assign to a `{}`, which has a `const` member", self.show(target.ty)),
+            true => format!("cannot assign to {name}, which is a read-only `{ty}`"),
+            false => format!("cannot assign to {name}, since `{ty}` has a `const` member"),
         };
         let error = Diagnostic::error(codes::READ_ONLY, span, message);
         let mut expr = target.expr;

@@ -241,8 +241,11 @@ impl Checker<'_> {
             }
             None if callee.ty.is_error() => self.error_operand(span),
             None => {
-                let message =
-                    format!("a value of type `{}` cannot be called", self.show(callee.ty.unqualified()));
+                let message = format!(
+                    "{} cannot be called: its type is `{}`, not a function",
+                    self.quote(callee.expr),
+                    self.show(callee.ty.unqualified())
+                );
                 self.fail(codes::NOT_CALLABLE, self.span_of(callee.expr), message)
             }
         }

@@ -167,10 +167,14 @@ impl<'a> Parser<'a> {
         if self.kind() == Kind::Ident { Ok(self.bump().ident()) } else { Err(self.expected(what)) }
     }
 
-    /// Takes a `;`. One that is missing at the end of a line is reported, and then taken as read.
+    /// Takes a `;`. One that is missing before a new line or a keyword is reported, and then taken as read.
     fn semicolon(&mut self) -> Parsed<()> {
         match self.expect(Kind::Semicolon) {
-            Err(reported) if !self.is_past_line() && self.kind() != Kind::RBrace => Err(reported),
+            Err(reported)
+                if !self.is_past_line() && !matches!(self.kind(), Kind::RBrace | Kind::Keyword(_)) =>
+            {
+                Err(reported)
+            }
             _ => Ok(()),
         }
     }
@@ -256,7 +260,10 @@ impl<'a> Parser<'a> {
         loop {
             match self.kind() {
                 Kind::End | Kind::RBrace => return,
-                Kind::Semicolon => return self.at += 1,
+                // One inside brackets, as a macro may leave, ends nothing.
+                Kind::Semicolon if !matches!(self.peek(1), Kind::RParen | Kind::RBracket) => {
+                    return self.at += 1;
+                }
                 Kind::LBrace => {
                     self.at = self.tokens.after_braces(self.at);
                     if self.is_past_line() && !self.at_keyword(Keyword::Else) {

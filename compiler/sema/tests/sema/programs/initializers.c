@@ -49,3 +49,14 @@ TEST(values) {
     }
     return 0;
 }
+
+#define EIGHT(x) x, x + 1, x + 2, x + 3, x + 4, x + 5, x + 6, x + 7
+
+TEST(local_tables) {
+    const short fixed[] = {EIGHT(0), EIGHT(8), EIGHT(16), EIGHT(24), EIGHT(32), EIGHT(40), EIGHT(48), EIGHT(56), 64};
+    for (int round = 0; round < 2; round++) {
+        int own[70] = {EIGHT(0), EIGHT(8), EIGHT(16), EIGHT(24), EIGHT(32), EIGHT(40), EIGHT(48), EIGHT(56), 64};
+        CHECK(own[63 + round]++ == fixed[63 + round] && own[63] == 64 - round && own[69] == 0 && sizeof fixed == 130);
+    }
+    return 0;
+}

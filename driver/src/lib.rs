@@ -20,6 +20,7 @@ pub mod build;
 pub mod codes;
 mod emit;
 mod error;
+mod halves;
 #[cfg(feature = "command")]
 pub mod object;
 mod options;
@@ -35,6 +36,7 @@ mod writes;
 pub use array::Array;
 pub use emit::Spirv;
 pub use error::{Error, ErrorKind, file_error};
+pub use halves::HalfReport;
 pub use kc_diagnostics as diagnostics;
 pub use kc_interface::Target;
 pub use kc_lower::{FloatMode, Number};

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use kc_diagnostics::Diagnostic;
+use kc_diagnostics::{Diagnostic, Span};
 use kc_interface::{Assumptions, NestPlan, Scale, Target};
 use kc_ir::{EntityRef, FuncId, Function, FunctionKind, Module, Nest, NestId};
 use kc_opt::{Prover, Trust};
 use kc_residency::Scope;
-use kc_widen::{CpuKernels, HalfOptions};
+use kc_widen::{CpuKernels, HalfOptions, Obstacle};
 
 use crate::Half;
 use crate::assume::Study;
@@ -49,11 +49,15 @@ impl Kernel {
     /// The function that it was written in, and its line.
     pub(crate) fn locate(self, program: &Program) -> (String, u32) {
         let module = program.ir();
-        let body = &module.functions[self.body(module)];
         let source = self.nest(module).and_then(|nest| nest.source).map(|id| &module.source_loops[id]);
-        let (function, span) =
-            source.map_or((&body.name, body.span), |source| (&source.function, source.span));
-        (function.to_string(), program.line(span))
+        let function = source.map_or(&module.functions[self.body(module)].name, |source| &source.function);
+        (function.to_string(), program.line(self.span(module)))
+    }
+
+    /// Where it was written.
+    pub(crate) fn span(self, module: &Module) -> Span {
+        let source = self.nest(module).and_then(|nest| nest.source);
+        source.map_or(module.functions[self.body(module)].span, |id| module.source_loops[id].span)
     }
 
     /// The function that each iteration or thread runs.
@@ -73,6 +77,8 @@ pub(crate) struct GpuKernel {
     pub(crate) plan: Option<NestPlan>,
     /// The pointer parameters whose floats it takes as f16.
     pub(crate) half_arrays: Vec<u32>,
+    /// Why its threads or iterations do not share invocations, if they do not.
+    pub(crate) obstacle: Option<Obstacle>,
 }
 
 /// What a variant may assume. The default assumes nothing.
@@ -206,18 +212,27 @@ impl Specializer {
                 group_size: made.plan.group_size,
                 plan: Some(made.plan),
                 half_arrays,
+                obstacle: made.obstacle,
             });
         }
-        let mut block = request.block;
-        let coarsen =
-            |block| trace.stage("widen", || kc_widen::for_grid(module, &body, block, target, widening)).ok();
-        if let Some(coarse) = block.and_then(coarsen) {
-            (body, block) = (coarse.kernel, Some(coarse.block));
+        let (mut block, mut obstacle) = (request.block, None);
+        match block
+            .map(|block| trace.stage("widen", || kc_widen::for_grid(module, &body, block, target, widening)))
+        {
+            Some(Ok(coarse)) => (body, block) = (coarse.kernel, Some(coarse.block)),
+            Some(Err(found)) => obstacle = Some(found),
+            None => {}
         }
         let plan = trace.stage("grid", || kc_grid::for_gpu(&mut body, module, block, target, optimizer))?;
         kc_grid::fit_shared_memory(&mut body, module, request.shared_bytes, target);
         let group_size = plan.map_or(kc_spirv::Options::default().group_size, |plan| plan.group_size);
-        Ok(GpuKernel { functions: vec![module.functions.push(body)], group_size, plan: None, half_arrays })
+        Ok(GpuKernel {
+            functions: vec![module.functions.push(body)],
+            group_size,
+            plan: None,
+            half_arrays,
+            obstacle,
+        })
     }
 
     pub(crate) fn for_cpu(&mut self, kernel: Kernel, request: Request) -> Result<CpuKernels, Diagnostic> {

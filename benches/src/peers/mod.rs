@@ -4,6 +4,7 @@ mod cuda;
 mod gcc;
 mod session;
 mod shader;
+mod taichi;
 
 use std::ffi::OsStr;
 use std::fmt;
@@ -32,6 +33,8 @@ pub enum Peer {
     Glsl,
     /// The same for a shader tiled by hand. Only the matrix product has one.
     GlslTiled,
+    /// The same loops in Taichi, on Vulkan.
+    Taichi,
     /// The C loops through `gcc -O3`.
     Gcc,
     /// The same with `-march=native -ffast-math`, and OpenMP on the outer loop.
@@ -107,6 +110,7 @@ impl Bench {
             Peer::Gcc | Peer::GccNative => {
                 Box::new(gcc::Gcc::new(self, kernel, problem, peer == Peer::GccNative)?)
             }
+            Peer::Taichi => Box::new(taichi::Taichi::new(self, kernel, problem)?),
             Peer::Nvcc => Box::new(cuda::Nvcc::new(self, kernel, problem)?),
             Peer::Cublas => Box::new(cuda::Cublas::new(problem)?),
         };

@@ -86,7 +86,7 @@ impl Kernels {
         target: &Target,
     ) -> Result<GpuCode, Diagnostic> {
         let kernel = Kernel::from_number(variant.kernel, &stages.module);
-        let GpuKernel { functions, group_size, plan, half_arrays } =
+        let GpuKernel { functions, group_size, plan, half_arrays, .. } =
             stages.for_gpu(kernel, request(variant), target)?;
         let emit = |bindings| {
             stages.spirv(

@@ -16,7 +16,7 @@ use crate::histogram::{self, Histogram, Team};
 use crate::profile::{Pattern, Profile};
 use crate::tile::Tiler;
 use crate::tuning::Tuning;
-use crate::{Options, add, declare, memory, rows};
+use crate::{Obstacle, Options, add, declare, memory, rows};
 use grid::{Grid, flat_index};
 use group::Group;
 
@@ -32,6 +32,8 @@ pub struct GpuKernels {
     pub finish: Option<FuncId>,
     /// Their parameters, and how to dispatch them.
     pub plan: NestPlan,
+    /// Why each invocation takes just one iteration at a time, if it does.
+    pub obstacle: Option<Obstacle>,
 }
 
 /// Adds the kernels that run `nest` on `target`, with `body` in place of its own.
@@ -132,7 +134,7 @@ pub fn for_gpu<'a>(
         strides: if profile.loops { 1 } else { tuning.strides * (tuning.group_invocations / volume).max(1) },
         finish: finish.map(|id| module.functions[id].name.to_string()),
     };
-    GpuKernels { main, finish, plan }
+    GpuKernels { main, finish, plan, obstacle: tiling.obstacle }
 }
 
 /// The main kernel with just its entry block. Its parameters are as [`NestPlan`] lists them.

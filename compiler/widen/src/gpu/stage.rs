@@ -98,7 +98,12 @@ impl Panel {
         let mut loads: Vec<Inst> = sharing.found.insts().filter(is_shared).collect();
         let ty = tile.insts[*loads.first()?].ty;
         loads.retain(|&load| tile.insts[load].ty == ty);
-        (!ty.is_vector() && ty != Type::PTR && ty.bits() >= 32).then_some(Panel { axis, loads, ty, side })
+        (!ty.is_vector() && ty != Type::PTR && (ty.bits() >= 32 || ty == Type::F16)).then_some(Panel {
+            axis,
+            loads,
+            ty,
+            side,
+        })
     }
 
     /// The bytes for one trip. Invocations that fill different trips then use different banks.

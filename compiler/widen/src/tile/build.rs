@@ -38,7 +38,7 @@ impl Tiler<'_> {
     /// Makes the largest tile that pays, and those that it falls back on.
     pub fn tiling(&self, module: &Module, profile: &Profile) -> Tiling {
         self.chain(module, profile, profile.tile(self.tuning), Reach::Clamping)
-            .unwrap_or_else(|_| self.of(vec![self.single()]))
+            .unwrap_or_else(|obstacle| Tiling { obstacle: Some(obstacle), ..self.of(vec![self.single()]) })
     }
 
     /// The same for the threads of a block, if they can share invocations.
@@ -81,7 +81,7 @@ impl Tiler<'_> {
     }
 
     fn of(&self, tiles: Vec<Tile>) -> Tiling {
-        Tiling { tiles, axes: self.axes, step: self.step, by_columns: false }
+        Tiling { tiles, axes: self.axes, step: self.step, by_columns: false, obstacle: None }
     }
 
     fn single(&self) -> Tile {

@@ -6,6 +6,7 @@ use kc_ir::{Builder, Function, Opcode, Type, Value};
 
 use crate::accumulators::Accumulators;
 use crate::flow::{Fork, Steps, Values, call, repeat, repeat_while, when};
+use crate::lanes::Obstacle;
 use crate::tuning::TileSize;
 pub use build::Tiler;
 
@@ -37,6 +38,8 @@ pub struct Tiling {
     axes: usize,
     step: u32,
     by_columns: bool,
+    /// Why there is only the tile of one iteration, if so.
+    pub obstacle: Option<Obstacle>,
 }
 
 /// What stays the same while a thread runs tiles in one plane of a nest.

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use kc::{Error, LoopReport, Program};
+use kc::{Error, Half, HalfReport, LoopReport, Program};
 use serde_json::json;
 
 use crate::args::{self, ErrorFormat, OutputFormat};
@@ -18,18 +18,22 @@ pub fn check(
     let mut source = Source::read(file, args)?;
     source.options.explain = true;
     let program = source.compile(errors)?;
+    let halves = program.half_reports()?;
     console::complain(&program.take_trace());
     if format == OutputFormat::Json {
-        let describe = |report| describe(&program, report);
-        return console::print_json(
-            &json!({"loops": program.verdicts().iter().map(describe).collect::<Vec<_>>()}),
-        );
+        let loops: Vec<_> = program.verdicts().iter().map(|report| describe(&program, report)).collect();
+        let mut answer = json!({"loops": loops});
+        if source.options.half != Half::Off {
+            answer["halves"] = halves.iter().map(describe_halves).collect();
+        }
+        return console::print_json(&answer);
     }
     let format = match errors {
         ErrorFormat::Human => console::human(&std::io::stdout()),
         other => other.format(),
     };
-    let remarks = program.verdicts().iter().map(|verdict| &verdict.remark);
+    let remarks =
+        program.verdicts().iter().map(|verdict| &verdict.remark).chain(halves.iter().map(|it| &it.remark));
     let mut text: String = remarks.map(|remark| program.render(remark, format)).collect();
     if matches!(errors, ErrorFormat::Human) {
         text += &tally(program.verdicts());
@@ -49,6 +53,11 @@ fn describe(program: &Program, report: &LoopReport) -> serde_json::Value {
         "places": places,
         "notes": report.remark.notes,
     })
+}
+
+fn describe_halves(report: &HalfReport) -> serde_json::Value {
+    let HalfReport { function, line, packed, reason, arrays, .. } = report;
+    json!({"function": function, "line": line, "packed": packed, "reason": reason, "arrays": arrays})
 }
 
 /// A last line such as `3 loops: 2 parallel, 1 sequential`.

@@ -24,6 +24,22 @@ pub fn is_needed(args: &Run, program: &Program) -> bool {
     program.entry("main").is_ok() && args.device != Device::Interp && NEEDS_PROCESS.iter().any(imports)
 }
 
+/// Whether a CUDA file is to run from its `main`. kc does not read host C++, so this goes by the text.
+pub fn is_cuda_program(args: &Run, source: &crate::source::Source) -> bool {
+    let crate::source::Source { path, bytes, options } = source;
+    let starts_main = |at: usize| {
+        let continues_word =
+            bytes[..at].last().is_some_and(|&byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        !continues_word && bytes[at + "main".len()..].trim_ascii_start().starts_with(b"(")
+    };
+    let is_launch = args.grid.is_some() || args.block.is_some() || !args.arguments.is_empty();
+    options.language.or(kc::Language::of_path(path)) == Some(kc::Language::Cuda)
+        && match &options.entries[..] {
+            [] => !is_launch && memchr::memmem::find_iter(bytes, "main").any(starts_main),
+            entries => entries == ["main"],
+        }
+}
+
 /// The files after the first.
 pub fn other_files(args: &Run) -> impl Iterator<Item = &Path> {
     args.arguments.iter().filter(|(name, _)| name.is_empty()).map(|(_, path)| Path::new(path))

@@ -31,7 +31,7 @@ fn mistake(code: &'static Code, message: String) -> Error {
 /// Gives the exit status.
 pub fn run(args: &Run, errors: ErrorFormat) -> Result<u8, Error> {
     let mut source = Source::read(&args.file, &args.source)?;
-    if built::other_files(args).next().is_some() {
+    if built::other_files(args).next().is_some() || built::is_cuda_program(args, &source) {
         return built::run(args, &source.options, errors);
     }
     let mut program = source.compile(errors)?;

@@ -62,7 +62,7 @@ pub(crate) fn map_to_subgroups(func: &mut Function, subgroup_size: u32) {
             let first = to.resize(first, Type::I64, false);
             let ours = to.op(Opcode::LShr, &[all, first]);
             let ours = to.resize(ours, Type::I32, false);
-            Change::Replace(to.op(Opcode::And, &[ours, mask]))
+            Change::Replace(masked(to, ours, mask))
         }
         (Opcode::WarpShuffle, &[_, value, lane]) => {
             let first = first_lane(to);
@@ -105,11 +105,16 @@ pub(crate) fn emulate(func: &mut Function, module: &mut Module, block: Option<[u
             }
             (Opcode::WarpBallot, &[mask, condition], _, Some(word)) => {
                 let all = ballot(to, word, lane, condition);
-                Change::Replace(to.op(Opcode::And, &[all, mask]))
+                Change::Replace(masked(to, all, mask))
             }
             _ => Change::Keep,
         }
     });
+}
+
+/// The votes that a ballot's mask asks for. The mask 0 asks for those of whoever is there.
+fn masked(to: &mut Builder<'_>, votes: Value, mask: Value) -> Value {
+    if to.func.as_const(mask) == Some(0) { votes } else { to.op(Opcode::And, &[votes, mask]) }
 }
 
 fn shuffle(to: &mut Builder<'_>, value: Value, ours: Value, theirs: Value) -> Value {

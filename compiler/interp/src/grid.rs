@@ -94,6 +94,10 @@ impl Member<'_> {
         self.pause = Pause::Ready;
     }
 
+    fn votes_unmasked(&self) -> bool {
+        self.meeting() == Some(Opcode::WarpBallot) && self.operand(0) == 0
+    }
+
     /// Orders paused threads by how far they have come. Of loops that end together, the inner is first.
     fn progress(&self) -> impl Iterator<Item = (usize, Reverse<usize>)> {
         let frames = &self.thread.frames;
@@ -205,7 +209,7 @@ impl<'m> Interpreter<'m> {
             else {
                 continue;
             };
-            if tried >> lane & 1 == 0 {
+            if tried >> lane & 1 == 0 && !warp[lane].votes_unmasked() {
                 let mask = warp[lane].operand(0);
                 let awaited =
                     (mask | 1 << lane) & lanes_where(warp, |member| member.pause != Pause::Finished);
@@ -216,6 +220,14 @@ impl<'m> Interpreter<'m> {
                     self.exchange(op, first, warp, awaited);
                 }
             }
+        }
+        // Only once the rest of the warp has stopped is it known who has come this way.
+        if warp.iter().all(|member| member.pause != Pause::Ready) {
+            let voters = warp.iter().filter(|member| member.votes_unmasked());
+            let Some(last) = voters.min_by(|a, b| a.progress().cmp(b.progress())) else { return };
+            let active =
+                lanes_where(warp, |member| member.votes_unmasked() && member.progress().eq(last.progress()));
+            self.exchange(Opcode::WarpBallot, first, warp, active);
         }
     }
 

@@ -320,7 +320,7 @@ opcodes! {
     BarrierCount "barrier_count" Fixed(&[Bool], I32), None, [READS WRITES CONVERGENT] "A barrier that counts the threads whose operand is true."
     Fence "fence" Fixed(&[], Void), Scope, [READS WRITES] "Orders this thread's accesses as others see them."
     WarpSync "warp_sync" Fixed(&[I32], Void), None, [READS WRITES CONVERGENT] "A barrier for the masked threads of a 32-thread warp."
-    WarpBallot "warp_ballot" Fixed(&[I32, Bool], I32), None, [CONVERGENT] "`(mask, condition)`: one bit for each masked thread of the warp."
+    WarpBallot "warp_ballot" Fixed(&[I32, Bool], I32), None, [CONVERGENT] "`(mask, condition)`: one bit for each masked thread of the warp. The constant mask 0 means those that have come this way."
     WarpShuffle "warp_shuffle" Special, None, [CONVERGENT] "`(mask, value, lane)`: the scalar that the warp's thread `lane`, an `i32` below 32, offers."
     SubgroupLane "subgroup_lane" Fixed(&[], I32), None, [] "The invocation's place in the device's own subgroup."
     SubgroupSync "subgroup_sync" Fixed(&[], Void), None, [READS WRITES CONVERGENT] "A barrier for the subgroup's active invocations."

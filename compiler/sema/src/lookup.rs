@@ -178,8 +178,12 @@ impl Checker<'_> {
         let mut qualifier = None;
         for index in 0..path.segments.len() - 1 {
             let segment = self.unit.ast[path.segments][index];
-            qualifier = Some(match segment.ident.name {
-                Symbol::EMPTY => Qualifier::Namespace(NamespaceId::GLOBAL),
+            let argument = segment.args.and_then(|arguments| self.unit.ast[arguments].first().copied());
+            qualifier = Some(match (segment.ident.name, argument) {
+                (Symbol::EMPTY, _) => Qualifier::Namespace(NamespaceId::GLOBAL),
+                (Symbol::DECLTYPE, Some(ast::TemplateArg::Type(ty))) => {
+                    Qualifier::Type(self.resolve_type(ty))
+                }
                 _ => match self.lookup_segment(qualifier, segment) {
                     Entity::Namespace(namespace) => Qualifier::Namespace(namespace),
                     entity => Qualifier::Type(self.expect_type(entity, segment.ident)),

@@ -31,6 +31,8 @@ predefined! {
     pub DESTRUCTOR = "<destructor>";
     /// The name that `operator T()` is declared with.
     pub CONVERSION = "<conversion>";
+    /// The name of the segment that stands for `decltype(x)` in a path. Its one argument is that type.
+    pub DECLTYPE = "<decltype>";
     /// `this`.
     pub THIS = "this";
     pub(crate) DEFINED = "defined";

@@ -27,6 +27,8 @@ enum Captured {
 
 pub(crate) struct Closure {
     pub body: ast::StmtId,
+    /// Whether the function around it, and so perhaps its body, has syntax errors.
+    pub has_errors: bool,
     /// How a variable that the brackets do not name is captured, if at all.
     default: Option<CaptureMode>,
     /// The type of `this` around the lambda.
@@ -46,8 +48,11 @@ impl Checker<'_> {
         let scope = self.scopes.open(outer, ScopeKind::Class(record));
         self.classes[record].scope = Some(scope);
         let (this, layout) = (self.this_type(), RecordLayout::new(false));
+        let has_errors =
+            self.context.frame.as_ref().is_some_and(|frame| self.functions.info[frame.function].has_errors);
         let closure = Closure {
             body: lambda.body,
+            has_errors,
             default: lambda.default_capture,
             this,
             captures: Vec::new(),

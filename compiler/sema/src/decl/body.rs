@@ -106,8 +106,12 @@ impl Checker<'_> {
                 self.parse(|unit, diagnostics| unit.parse_body(body, diagnostics))
             }
             (_, Some(closure)) => {
-                let block = self.functions.closures[&closure].body;
-                ast::Body { member_inits: ast::List::EMPTY, block, has_errors: false }
+                let closure = &self.functions.closures[&closure];
+                ast::Body {
+                    member_inits: ast::List::EMPTY,
+                    block: closure.body,
+                    has_errors: closure.has_errors,
+                }
             }
             _ => return,
         };

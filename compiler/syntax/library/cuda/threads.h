@@ -19,14 +19,14 @@ void __trap() { __kc_assert(false, "__trap()"); }
 unsigned __kc_rank() { return (__kc_thread_index_2() * __kc_group_size_1() + __kc_thread_index_1()) * __kc_group_size_0() + __kc_thread_index_0(); }
 unsigned __kc_threads() { return __kc_group_size_0() * __kc_group_size_1() * __kc_group_size_2(); }
 int __kc_lane() { return __kc_rank() & 31; }
-unsigned __activemask() { return __kc_warp_ballot(~0u, true); }
+unsigned __activemask() { return __kc_warp_ballot(0, true); }
 unsigned __ballot_sync(unsigned, bool) asm("__kc_warp_ballot");
 int __any_sync(unsigned mask, bool vote) { return __kc_warp_ballot(mask, vote) != 0; }
 int __all_sync(unsigned mask, bool vote) { return __kc_warp_ballot(mask, !vote) == 0; }
 int __uni_sync(unsigned mask, bool vote) { return !__kc_warp_ballot(mask, vote) | !__kc_warp_ballot(mask, !vote); }
-unsigned __ballot(bool vote) { return __kc_warp_ballot(~0u, vote); }
-int __any(bool vote) { return __kc_warp_ballot(~0u, vote) != 0; }
-int __all(bool vote) { return __kc_warp_ballot(~0u, !vote) == 0; }
+unsigned __ballot(bool vote) { return __kc_warp_ballot(0, vote); }
+int __any(bool vote) { return __kc_warp_ballot(0, vote) != 0; }
+int __all(bool vote) { return __kc_warp_ballot(0, !vote) == 0; }
 //: warpSize
 const int warpSize = 32;
 

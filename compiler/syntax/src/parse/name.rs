@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::scope::NameKind;
 use super::{Parsed, Parser};
-use crate::ast::{Ident, Path, Segment};
+use crate::ast::{Ident, Path, Segment, TemplateArg};
 use crate::token::{Keyword, Kind};
 use crate::{Entry, EntryKind, ItemFlags, NamespaceId, Symbol};
 
@@ -100,11 +100,20 @@ impl Parser<'_> {
         })
     }
 
+    /// The position after a `decltype(…)::` at `at`.
+    pub(super) fn after_decltype_qualifier(&self, at: usize) -> Option<usize> {
+        let end =
+            self.tokens.is_keyword(at, Keyword::Decltype).then(|| self.tokens.after_group(at + 1))??;
+        (self.tokens.kind(end) == Kind::Scope).then_some(end + 1)
+    }
+
     /// What the name that starts at `at` is, and the position after it.
     pub(super) fn look_at_name(&self, mut at: usize, position: Position) -> (NameKind, usize) {
         let mut qualifier = None;
         if self.tokens.kind(at) == Kind::Scope {
             (qualifier, at) = (Some(NameKind::Namespace(NamespaceId::GLOBAL)), at + 1);
+        } else if let Some(end) = self.after_decltype_qualifier(at) {
+            (qualifier, at) = (Some(NameKind::Type), end);
         }
         loop {
             let is_template = qualifier.is_some() && self.tokens.is_keyword(at, Keyword::Template);
@@ -130,6 +139,13 @@ impl Parser<'_> {
             segments
                 .push(Segment { ident: Ident { name: Symbol::EMPTY, span: self.bump().span }, args: None });
             qualifier = Some(NameKind::Namespace(NamespaceId::GLOBAL));
+        } else if self.after_decltype_qualifier(self.at).is_some() {
+            let (start, ty) = (self.span(), self.decltype()?);
+            let ty = self.ty(ty, start);
+            let ident = Ident { name: Symbol::DECLTYPE, span: self.span_from(start) };
+            segments.push(Segment { ident, args: Some(self.ast.add_list(&[TemplateArg::Type(ty)])) });
+            self.bump();
+            qualifier = Some(NameKind::Type);
         }
         loop {
             let is_template = self.eat_keyword(Keyword::Template);
@@ -210,6 +226,9 @@ impl Parser<'_> {
         match self.tokens.kind(at) {
             Kind::Keyword(Keyword::Typename) => {
                 !self.is_construction(self.look_at_name(at + 1, Position::Declaration).1)
+            }
+            Kind::Keyword(Keyword::Decltype) if self.after_decltype_qualifier(at).is_some() => {
+                guess(self.look_at_name(at, position).1)
             }
             Kind::Keyword(Keyword::Decltype) => {
                 self.tokens.after_group(at + 1).is_none_or(|end| !self.is_construction(end))

@@ -33,6 +33,7 @@ impl Parser<'_> {
                 return Ok(inner);
             }
             Kind::LBracket if self.is_cxx => ExprKind::Lambda(self.scoped(Self::lambda)?),
+            _ if self.after_decltype_qualifier(self.at).is_some() => self.name_or_construction()?,
             Kind::Keyword(keyword) if self.is_cxx && keyword.is_type_specifier() => {
                 let ty = self.simple_type()?;
                 self.construction(ty)?

@@ -211,18 +211,8 @@ impl Parser<'_> {
                 self.bump();
                 return self.nested(Self::type_or_expression);
             }
-            Kind::Keyword(Keyword::Decltype) => {
-                self.bump();
-                self.nested(|p| {
-                    p.parenthesized(|p| match (p.kind(), p.peek(1)) {
-                        (Kind::Keyword(Keyword::AutoType), Kind::RParen) => Err(p.error(
-                            codes::UNSUPPORTED_SYNTAX,
-                            p.span(),
-                            "`decltype(auto)` is not supported",
-                        )),
-                        _ => Ok(TypeKind::Decltype(p.expression()?)),
-                    })
-                })?
+            Kind::Keyword(Keyword::Decltype) if self.after_decltype_qualifier(self.at).is_none() => {
+                self.decltype()?
             }
             Kind::Keyword(keyword) if keyword.is_simple_type() => {
                 self.bump();
@@ -234,5 +224,18 @@ impl Parser<'_> {
             }
         };
         Ok(self.ty(kind, start))
+    }
+
+    pub(super) fn decltype(&mut self) -> Parsed<TypeKind> {
+        self.bump();
+        if (self.peek(1), self.peek(2)) == (Kind::Keyword(Keyword::AutoType), Kind::RParen) {
+            self.bump();
+            return Err(self.error(
+                codes::UNSUPPORTED_SYNTAX,
+                self.span(),
+                "`decltype(auto)` is not supported",
+            ));
+        }
+        self.nested(|p| p.parenthesized(Self::expression)).map(TypeKind::Decltype)
     }
 }

@@ -79,12 +79,27 @@ impl Parser<'_> {
                 self.at += 2;
                 continue;
             }
+            let reported = self.diagnostics.len();
             members.push(self.declaration(Place::Member(class)).unwrap_or_else(|_| {
+                let mistake = self.at;
                 self.recover(first);
+                if self.is_host_method(first, mistake) {
+                    self.diagnostics.truncate(reported);
+                }
                 self.decl(DeclKind::Error, start)
             }));
         }
         self.ast.add_list(&members)
+    }
+
+    /// Whether the member from `first` to here defines a function that no kernel can call, and so may be any C++.
+    fn is_host_method(&self, first: usize, mistake: usize) -> bool {
+        let mut head =
+            (first..self.at).map(|at| self.tokens.kind(at)).take_while(|&kind| kind != Kind::LBrace);
+        self.is_cxx
+            && (first..mistake).any(|at| self.tokens.kind(at) == Kind::LParen)
+            && self.tokens.kind(self.at - 1) == Kind::RBrace
+            && !head.any(|kind| matches!(kind, Kind::Keyword(Keyword::Device | Keyword::Virtual)))
     }
 
     pub(super) fn enumeration(&mut self) -> Parsed<EnumId> {

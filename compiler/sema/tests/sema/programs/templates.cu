@@ -153,3 +153,17 @@ enum class Small : unsigned char { A };
 static_assert(std::is_enum_v<Small> && std::is_same_v<std::underlying_type_t<Small>, unsigned char>);
 static_assert(std::is_base_of_v<Base<int>, Dependent<int>> && !std::is_class_v<int> && std::is_array_v<int[2]>);
 static_assert(std::conjunction_v<std::is_lvalue_reference<int &>, std::negation<std::is_rvalue_reference<int>>>);
+
+struct Described {
+    using Index = short;
+    static constexpr int size = 3;
+    int field;
+    template <class Stream> void print(Stream &to) && { to << field; }
+};
+
+TEST(decltype_qualifier) {
+    Described d{4};
+    decltype(d)::Index a = decltype(d)::size;
+    typename decltype(d)::Index b = d.field;
+    CHECK(sizeof a + sizeof b == 4 && a + b == 7 && (decltype(d)::size) - 1 == 2);
+}

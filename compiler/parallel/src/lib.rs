@@ -103,7 +103,11 @@ pub struct Outcome {
 pub fn parallelize(module: &mut Module, options: &Options) -> Outcome {
     let (mut outlined, mut judged) = (Outlined::new(module), Judged::default());
     for id in module.functions.keys() {
-        if module.functions[id].kind != FunctionKind::Plain || module.functions[id].layout.len() < 2 {
+        let func = &module.functions[id];
+        if func.kind != FunctionKind::Plain {
+            judged.add_kernel(func, options.explain);
+            continue;
+        } else if func.layout.len() < 2 {
             continue;
         }
         module.edit(id, |func, module| {
@@ -152,6 +156,13 @@ impl Judged {
                     self.0.insert(source, new);
                 }
             }
+        }
+    }
+
+    /// The loops of a kernel have threads around them already.
+    fn add_kernel(&mut self, func: &Function, all: bool) {
+        for source in func.layout.iter().filter(|_| all).filter_map(|&block| func.blocks[block].source_loop) {
+            self.0.entry(source).or_insert_with(|| (false, Explanation::in_kernel()));
         }
     }
 

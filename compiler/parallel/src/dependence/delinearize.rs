@@ -36,7 +36,7 @@ impl Analysis<'_> {
         let is_tangled =
             |rest: &Poly| rest.terms().iter().any(|term| term.0.variant().is_some() && term.0.degree() > 1);
         let is_pinned =
-            |guard: &Poly| pair.guards.iter().any(|other| (guard + other).as_constant().is_some());
+            |guard: &Poly| pair.guards.iter().any(|other| (guard + other).as_constant() == Some(0));
         if (pair.rests.iter().any(is_tangled) || pair.guards.iter().any(is_pinned))
             && let [Some(a), Some(b)] = accesses.map(|index| self.accesses[index].span.as_ref())
         {

@@ -14,8 +14,8 @@ use super::{Analysis, Clause, Conflict, MAX_PAIRS, Proof};
 use crate::algebra::{Atom, Meaning, Poly};
 use crate::model::Constraint;
 
-/// A trip count that no guard may forbid.
-const LONG: i128 = 1 << 24;
+/// Trip counts that no guard may forbid: the first that the loops around a region allow.
+const LONG: [i128; 5] = [1 << 24, 1 << 12, 1 << 8, 1 << 5, 1 << 2];
 /// How many `!=` conditions are split into cases.
 const MAX_SPLITS: usize = 2;
 
@@ -182,18 +182,27 @@ impl Analysis<'_> {
         {
             return false;
         }
-        let context = model.context();
-        let mut encoding = Encoding::new(model, []);
-        context.iter().chain(given).chain([condition]).for_each(|poly| encoding.require_of(0, poly));
+        let mut facts = model.context();
+        let is_capped = |fact: &Poly| fact.proper_terms().iter().all(|term| term.1 < 0);
+        let shorter = &LONG[..if facts.iter().any(is_capped) { LONG.len() } else { 0 }];
+        let long = shorter.iter().copied().find(|&long| self.can_be_long(accesses, &facts, long));
+        facts.extend(given.iter().chain([condition]).cloned());
+        condition.is_known() && self.can_be_long(accesses, &facts, long.unwrap_or(LONG[0]))
+    }
+
+    /// Whether some facts about symbols leave room for the loops around two accesses to be so long.
+    fn can_be_long(&self, accesses: [usize; 2], facts: &[Poly], long: i128) -> bool {
+        let (model, mut encoding) = (&self.model, Encoding::new(&self.model, []));
+        facts.iter().for_each(|poly| encoding.require_of(0, poly));
         for (side, access) in accesses.map(|index| &self.accesses[index]).into_iter().enumerate() {
             access.domain.not_negative().for_each(|poly| encoding.require_of(side, poly));
             encoding.require_of(side, &(&access.size - 1));
             for counter in model.region.flow.around(access.block).map(|id| model.counter(id)) {
-                let long = (model.atoms[counter].interval.high / 4).min(LONG) as i64;
+                let long = (model.atoms[counter].interval.high / 4).min(long) as i64;
                 encoding.require_of(side, &(Poly::from(counter) - long));
             }
         }
-        condition.is_known() && encoding.project().is_some()
+        encoding.project().is_some()
     }
 
     /// Finds instances at which a conflict happens.
@@ -211,7 +220,9 @@ impl Analysis<'_> {
             })?;
         let is_plain =
             |atom: Atom| !atom.is_variant() || matches!(self.model.atoms[atom].meaning, Meaning::Counter(_));
-        let is_linear = pair.subscripts.iter().flatten().chain(&pair.rests).all(|poly| poly.degree() <= 1);
+        let is_linear = pair.subscripts.iter().chain([&pair.rests]).all(|[a, b]| {
+            (a - b).degree() <= 1 && a.filter(|monomial| monomial.variant().is_some()).degree() <= 1
+        });
         let mut is_certain = is_linear && values.iter().flatten().all(|&(atom, _)| is_plain(atom));
         for index in accesses {
             is_certain &= self.accesses[index].is_sole

@@ -13,8 +13,6 @@ use crate::algebra::Poly;
 use crate::dependence::{Analysis, Storage};
 use crate::schedule::{Kernel, MAX_AXES};
 
-/// The most bytes that the copies of one private array may take.
-const MAX_BUFFER: f64 = (1u64 << 30) as f64;
 /// The alignment of each of those copies.
 const COPY_ALIGNMENT: i64 = 16;
 
@@ -78,7 +76,10 @@ impl<'a> Launch<'a> {
             Launch { splits, nest: outlined.next_nest(), operands, copies: Vec::new(), reduction };
         for private in &layout.private {
             if let Storage::Expanded { kept } = &private.storage {
-                launch.copies.push((Copies::new(host, layout, private.base, kept, threads), None));
+                launch.copies.push((
+                    Copies::new(host, layout, private.base, kept, (threads, kernel.max_buffer)),
+                    None,
+                ));
             }
         }
         let parameters: Vec<Parameter> =
@@ -124,7 +125,12 @@ impl<'a> Launch<'a> {
                 let bytes = self.copies[at].0.bytes;
                 self.copies[at].1 = Some(self.operands.len());
                 self.operands.extend([zero, zero, bytes, zero, bytes]);
-                return Parameter::Pointer(PointerUse { exact: true, ..PointerUse::default() });
+                // Nothing in a new buffer is worth uploading.
+                return Parameter::Pointer(PointerUse {
+                    exact: true,
+                    overwrites: true,
+                    ..PointerUse::default()
+                });
             }
             Argument::Base(base) => {
                 let unused = Usage::default();
@@ -213,7 +219,13 @@ fn restrict_pointers(body: &mut Function) {
 }
 
 impl Copies {
-    fn new(host: &mut Host<'_>, layout: &Layout, base: Value, kept: &[[Poly; 2]], threads: Value) -> Self {
+    fn new(
+        host: &mut Host<'_>,
+        layout: &Layout,
+        base: Value,
+        kept: &[[Poly; 2]],
+        (threads, max_buffer): (Value, f64),
+    ) -> Self {
         let usage = &layout.usages.iter().find(|(held, _)| *held == base).expect("the array is used").1;
         let (array, [start, end]) = match host.model.region.func.operation(base) {
             Some((Opcode::StackAlloc, &[size])) => {
@@ -235,7 +247,7 @@ impl Copies {
         let padded = builder.op_imm(Opcode::Add, length, COPY_ALIGNMENT - 1);
         let pitch = builder.op_imm(Opcode::And, padded, -COPY_ALIGNMENT);
         let each = builder.convert(Opcode::UToF, Type::F64, pitch);
-        let limits = [builder.op(Opcode::FMul, &[each, threads]), builder.float(Type::F64, MAX_BUFFER)];
+        let limits = [builder.op(Opcode::FMul, &[each, threads]), builder.float(Type::F64, max_buffer)];
         let (fits, bytes) =
             (builder.op(Opcode::FLe, &limits), builder.convert(Opcode::FToS, Type::I64, limits[0]));
         host.require(fits);

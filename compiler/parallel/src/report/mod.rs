@@ -53,6 +53,10 @@ impl Explanation {
         )
     }
 
+    pub fn in_kernel() -> Explanation {
+        Explanation::new("it is in a kernel, where each thread runs it in order")
+    }
+
     /// A sequential verdict.
     fn new(reason: impl Into<String>) -> Explanation {
         let (labels, notes) = (Vec::new(), Vec::new());

@@ -92,16 +92,19 @@ pub fn poly(model: &Model<'_>, poly: &Poly) -> String {
     if text.is_empty() { "0".to_string() } else { text }
 }
 
-/// That a polynomial is not negative, as a comparison without minus signs.
-pub fn condition(model: &Model<'_>, held: &Poly) -> String {
-    let is_strict = held.constant() == -1;
+/// That a polynomial is not negative, or else is zero, as a comparison without minus signs.
+pub fn condition(model: &Model<'_>, held: &Poly, is_zero: bool) -> String {
+    let is_strict = held.constant() == -1 && !is_zero;
     let held = held + i64::from(is_strict);
     let side = |sign: i64| {
         let terms = held.terms().iter().filter(|term| term.1.signum() == sign);
         terms.fold(Poly::default(), |sum, term| sum + Poly::term(term.0, term.1) * sign)
     };
     let (low, high, equals) = (side(-1), side(1), if is_strict { "" } else { "=" });
-    if low.as_constant().is_some() {
+    if is_zero {
+        let [left, right] = if high.as_constant().is_some() { [low, high] } else { [high, low] };
+        format!("`{} == {}`", poly(model, &left), poly(model, &right))
+    } else if low.as_constant().is_some() {
         format!("`{} >{equals} {}`", poly(model, &high), poly(model, &low))
     } else {
         format!("`{} <{equals} {}`", poly(model, &low), poly(model, &high))

@@ -5,7 +5,7 @@ use kc_ir::{Opcode, Value, ValueDef};
 use super::{Explanation, names};
 use crate::Verdict;
 use crate::algebra::{Meaning, Poly};
-use crate::dependence::{Analysis, Group, Proof};
+use crate::dependence::{Analysis, Clause, Group, Proof};
 use crate::scalars::Selection;
 
 /// An assumption with a constant this large only says that nothing overflows.
@@ -98,8 +98,19 @@ fn guards(analysis: &Analysis<'_>, proof: &Proof, vouched: bool, limit: &Poly) -
                 .then(|| format!("{} does not overlap {}", name(written), names::list(&others, "or"))),
         );
     }
-    for clause in proof.clauses.iter().filter(|clause| !clause.iter().any(|part| model.holds(part))) {
-        let parts: Vec<String> = clause.iter().map(|part| names::condition(model, part)).collect();
+    let mut clauses: Vec<&Clause> =
+        proof.clauses.iter().filter(|clause| !clause.iter().any(|part| model.holds(part))).rev().collect();
+    while let Some(clause) = clauses.pop() {
+        // `k <= 0 or X` and `k >= 0 or X` read better as `k == 0 or X`.
+        let pins = |other: &Clause, at: usize| {
+            let mut flipped =
+                clause.iter().enumerate().map(|(index, part)| if index == at { -part } else { part.clone() });
+            other.len() == clause.len() && flipped.all(|part| other.contains(&part))
+        };
+        let pinned =
+            (0..clause.len()).find(|&at| clauses.extract_if(.., |other| pins(other, at)).count() > 0);
+        let words = |(at, part)| names::condition(model, part, Some(at) == pinned);
+        let parts: Vec<String> = clause.iter().enumerate().map(words).collect();
         guards.push(format!("{}{}", if parts.len() > 1 { "either " } else { "" }, names::list(&parts, "or")));
     }
     let runs = (limit - 1).tightened();
@@ -110,7 +121,7 @@ fn guards(analysis: &Analysis<'_>, proof: &Proof, vouched: bool, limit: &Poly) -
     let mut routine: Vec<String> = signs
         .into_iter()
         .filter(|&it| *it != runs && !is_derived(it))
-        .map(|it| names::condition(model, it))
+        .map(|it| names::condition(model, it, false))
         .collect();
     routine.extend(has_variables.then(|| "no array overlaps a variable".to_string()));
     routine.extend((!wide.is_empty()).then(|| "no index overflows".to_string()));

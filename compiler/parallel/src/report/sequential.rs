@@ -147,30 +147,50 @@ pub fn conflict(analysis: &mut Analysis<'_>, conflict: &Conflict) -> Explanation
     };
     let mut explanation = Explanation::new(reason).racing(is_certain);
     let shown = meeting.filter(|_| is_regular);
-    for side in 0..2 {
-        let when = shown.as_ref().and_then(|it| iteration(analysis, conflict.accesses[side], it, side));
-        let who = when.map_or_else(
-            || ["one iteration", "another"][side].to_string(),
-            |when| format!("iteration {when}"),
-        );
-        explanation = explanation.label(
-            spans[side],
-            format!("{who} {} {}", may(verbs[side]), ["an element here", "the same element here"][side]),
-        );
+    let when = [0, 1]
+        .map(|side| shown.as_ref().and_then(|it| iteration(analysis, conflict.accesses[side], it, side)));
+    if when == [None, None] && conflict.accesses[0] == conflict.accesses[1] {
+        explanation = explanation.label(spans[0], "this may be the same element in two iterations");
+    } else {
+        for (side, when) in when.into_iter().enumerate() {
+            let who = when.map_or_else(
+                || ["one iteration", "another"][side].into(),
+                |when| format!("iteration {when}"),
+            );
+            let what = ["an element here", "the same element here"][side];
+            explanation = explanation.label(spans[side], format!("{who} {} {what}", may(verbs[side])));
+        }
     }
     explanation.notes.extend(shown.and_then(|meeting| example(analysis, &meeting)));
-    explanation.help(match (first.writes, second.writes) {
-        _ if !is_regular => {
-            format!("kc cannot tell where this index points; if no two iterations meet, {PRAGMA}")
+    explanation.help(if is_regular {
+        advice(analysis, conflict, &array)
+    } else {
+        format!("kc cannot tell where this index points; if no two iterations meet, {PRAGMA}")
+    })
+}
+
+/// What would free a loop from a conflict between predictable accesses.
+fn advice(analysis: &Analysis<'_>, conflict: &Conflict, array: &str) -> String {
+    let (region, [first, second]) =
+        (analysis.model.region, conflict.accesses.map(|index| &analysis.accesses[index]));
+    let counter = analysis.model.counter(region.last_root());
+    let looks_like_scratch = conflict.accesses[0] < conflict.accesses[1]
+        && [first, second].iter().all(|it| !it.offset.is_invariant() && !it.offset.mentions(counter))
+        && region.flow.loops.innermost(first.block) != region.flow.loops.innermost(second.block);
+    match (first.writes, second.writes) {
+        (true, false) if looks_like_scratch => {
+            format!("if {array} is scratch that each iteration fills before use, declare it inside the loop")
         }
-        (true, true) => format!(
-            "give each iteration its own element of {array}, or accumulate into it with one operation"
-        ),
+        (true, true) => {
+            format!(
+                "give each iteration its own element of {array}, or accumulate into it with one operation"
+            )
+        }
         (true, false) => {
             format!("this is a recurrence; if the old values of {array} will do, read them from a copy")
         }
         _ => "write the results to a second array".to_string(),
-    })
+    }
 }
 
 /// The values of the counters around an access at a meeting, such as `y = 1, x = 2`.

@@ -47,7 +47,7 @@ impl Fold {
         let checked =
             members.iter().filter(|&&member| member != start).try_for_each(|&member| chain.check(member));
         let blame = |flaw| match (flaw, others.first()) {
-            (Flaw::Reassigned, Some(&inst)) => Flaw::Observed(inst),
+            (Flaw::Reassigned | Flaw::Mixed(..), Some(&inst)) => Flaw::Observed(inst),
             _ => flaw,
         };
         let (op, _) = checked.and(chain.first.ok_or(Flaw::Reassigned)).map_err(blame)?;

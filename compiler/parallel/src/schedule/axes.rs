@@ -10,9 +10,9 @@ use kc_ir::{Block, Loop};
 use smallvec::{SmallVec, smallvec};
 
 use super::slice::{Slice, Statement};
-use super::{Axis, ENOUGH_THREADS, Kernel, MAX_AXES, SHORT};
+use super::{Axis, ENOUGH_THREADS, Kernel, MAX_AXES, MAX_SPARE_BUFFER, SHORT};
 use crate::algebra::Poly;
-use crate::dependence::{Analysis, Proof, Remedies, Storage};
+use crate::dependence::{Analysis, Private, Proof, Remedies, Storage};
 
 use crate::model::Access;
 
@@ -22,15 +22,12 @@ const MAX_PIVOTS: usize = 2;
 impl Analysis<'_> {
     /// The kernel that runs a slice with the most threads.
     pub(super) fn kernel(&mut self, slice: Slice) -> Option<Kernel> {
-        let region = self.model.region;
-        let blocks: Vec<Block> =
-            slice.statements.iter().flat_map(|&statement| self.blocks_of(statement)).collect();
-        let heaviest = blocks.iter().rev().copied().max_by_key(|&block| self.frequency(block))?;
+        let (region, (blocks, heaviest)) = (self.model.region, self.statement_blocks(&slice)?);
         let mut seeds: SmallVec<[Loop; 4]> = region.flow.around(heaviest).collect();
         seeds.reverse();
         // A pointer that may point anywhere could reach another thread's private memory.
         seeds.truncate(if self.strays.is_empty() { usize::MAX } else { 1 });
-        let mut kernel = Kernel { slice, axes: Vec::new(), proof: Proof::default() };
+        let mut kernel = Kernel::new(slice);
         for remedies in [Remedies::Free, Remedies::Costly] {
             // Short loops are better unrolled, and so come last.
             let (long, short): (SmallVec<[Loop; 4]>, SmallVec<[Loop; 4]>) =
@@ -50,6 +47,26 @@ impl Analysis<'_> {
         let split =
             (kernel.proof.is_fragile || !seeds.is_empty()).then(|| self.split_kernel(&kernel, heaviest));
         self.arrange(split.flatten().unwrap_or(kernel))
+    }
+
+    /// The blocks where a slice's statements act, and the one that runs most often.
+    fn statement_blocks(&mut self, slice: &Slice) -> Option<(Vec<Block>, Block)> {
+        let blocks: Vec<Block> =
+            slice.statements.iter().flat_map(|&statement| self.blocks_of(statement)).collect();
+        let heaviest = blocks.iter().rev().copied().max_by_key(|&block| self.frequency(block))?;
+        Some((blocks, heaviest))
+    }
+
+    /// A kernel with more axes than one that copies a scratch array for each thread, for when the copies are small.
+    pub(super) fn wider_kernel(&mut self, narrow: &Kernel) -> Option<Kernel> {
+        let is_expanded = |private: &&Private| matches!(private.storage, Storage::Expanded { .. });
+        let scope = narrow.proof.private.iter().find(is_expanded).filter(|_| self.strays.is_empty())?.scope;
+        let (blocks, _) = self.statement_blocks(&narrow.slice)?;
+        let mut kernel = Kernel { max_buffer: MAX_SPARE_BUFFER, ..narrow.clone() };
+        for id in self.model.region.flow.loops.ancestors(scope) {
+            self.add_axis(&mut kernel, id, &blocks, Remedies::Free);
+        }
+        (kernel.axes.len() > narrow.axes.len()).then(|| self.arrange(kernel))?
     }
 
     /// A better kernel than `plain`, whose axes are the outermost loops around a block, and some have pivots.
@@ -78,15 +95,15 @@ impl Analysis<'_> {
         let pivots = axes.iter().filter(|axis| axis.pivot.is_some()).count();
         let gains = axes.len() + usize::from(plain.proof.is_fragile) > plain.axes.len();
         (gains && (1..=MAX_PIVOTS).contains(&pivots)).then(|| Kernel {
-            slice: plain.slice.clone(),
             axes,
             proof,
+            ..Kernel::new(plain.slice.clone())
         })
     }
 
     /// The kernel whose one axis is a root that the programmer vouches for.
     pub(super) fn vouched_kernel(&mut self, slice: Slice) -> Option<Kernel> {
-        let mut kernel = Kernel { slice, axes: Vec::new(), proof: Proof::default() };
+        let mut kernel = Kernel::new(slice);
         self.add_axis(&mut kernel, self.model.region.last_root(), &[], Remedies::Vouched)?;
         self.arrange(kernel)
     }

@@ -28,6 +28,10 @@ const GUESS: i64 = 16;
 /// The most that is guessed for a counted loop that may stop early.
 const LONG_SEARCH: i64 = 128;
 
+/// What the copies of a private array may take, and what they may if a kernel with fewer threads would do.
+const MAX_BUFFER: f64 = (1u64 << 30) as f64;
+const MAX_SPARE_BUFFER: f64 = (1u64 << 26) as f64;
+
 /// Loops whose iterations are dealt out to the threads along one direction.
 #[derive(Clone)]
 pub struct Axis {
@@ -45,9 +49,14 @@ pub struct Kernel {
     /// The fastest-varying first.
     pub axes: Vec<Axis>,
     pub proof: Proof,
+    /// The most bytes that the copies of one private array may take.
+    pub max_buffer: f64,
 }
-
 impl Kernel {
+    fn new(slice: Slice) -> Kernel {
+        Kernel { slice, axes: Vec::new(), proof: Proof::default(), max_buffer: MAX_BUFFER }
+    }
+
     /// The index of the axis that a loop belongs to.
     pub fn axis_of(&self, id: Loop) -> Option<usize> {
         self.axes.iter().position(|axis| axis.loops.contains(&id))
@@ -79,7 +88,7 @@ impl Plan {
 }
 
 impl Analysis<'_> {
-    /// The best plan, after one for when its guard fails if the programmer vouches for the loop.
+    /// Plans, each better than the one before it, which serves if its guard fails.
     /// If `needs_root`, the last root must be an axis of every kernel.
     pub fn plans(&mut self, needs_root: bool, vouched: bool) -> SmallVec<[Plan; 1]> {
         let (region, statements) = (self.model.region, self.statements());
@@ -96,9 +105,11 @@ impl Analysis<'_> {
             let mut proof = self.hoisting.clone();
             let may_split = region.roots.len() == 1 && !needs_root && self.scalars.nan_hazard().is_none();
             let split = may_split.then(|| self.distribute(&statements, whole.as_ref(), &mut proof)).flatten();
-            plans.extend(
-                split.or(whole.map(|kernel| vec![kernel])).map(|kernels| Plan::new(kernels, proof, false)),
-            );
+            let wider =
+                whole.as_ref().filter(|_| split.is_none()).and_then(|kernel| self.wider_kernel(kernel));
+            let choices =
+                split.or(whole.map(|kernel| vec![kernel])).into_iter().chain(wider.map(|it| vec![it]));
+            plans.extend(choices.map(|kernels| Plan::new(kernels, proof.clone(), false)));
         }
         plans.retain(|plan| !needs_root || plan.kernels.iter().all(has_root));
         plans

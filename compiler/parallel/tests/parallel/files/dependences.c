@@ -205,3 +205,17 @@ void clashing_bits(int n, int *a) {
     for (int y = 0; y < n; y++) // sequential
         for (int x = 0; x < 17; x++) a[y << 4 | x] = y; // sequential
 }
+
+// Sizes that are constants prove as much as those that are not.
+// run: fixed_paths i32[400] => 170x2
+void fixed_paths(int d[20][20]) {
+    for (int k = 0; k < 20; k++)
+        for (int i = 0; i < 20; i++) // sequential
+            for (int j = 0; j < 20; j++) d[i][j] = d[i][k] ^ d[k][j]; // sequential
+}
+
+void fixed_factors(int a[100][100]) {
+    for (int i = 0; i < 100; i++) // parallel
+        for (int j = 0; j < i; j++) // sequential
+            for (int k = 0; k < j; k++) a[i][j] -= a[i][k] * a[k][j]; // reduction
+}

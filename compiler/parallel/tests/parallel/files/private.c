@@ -59,7 +59,7 @@ void window_with_a_gap(int n, const int *x, int *out) {
     }
 }
 
-// run: caller_scratch 3 4 5 i32[60] i32[6] => 1
+// run: caller_scratch 3 4 5 i32[60] i32[6] => 2
 void caller_scratch(int h, int w, int n, int a[h][w][n], int *scratch) {
     for (int y = 0; y < h; y++) // parallel: each has its own `scratch`
         for (int x = 0; x < w; x++) { // parallel

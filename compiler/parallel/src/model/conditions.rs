@@ -65,6 +65,7 @@ pub(super) fn literals(func: &Function, condition: Value, wanted: bool) -> Small
 }
 
 /// A comparison of integers or addresses that holds.
+#[derive(Clone, Copy)]
 pub(super) enum Comparison {
     /// `low + gap <= high`.
     Ordered {

@@ -264,6 +264,11 @@ impl Model<'_> {
             Comparison::Unequal(a, b) => ([self.side(id, a, None)?, self.side(id, b, None)?], None),
             Comparison::Equal(..) => return None,
         };
+        if matches!(comparison, Comparison::Ordered { signed: false, gap: 1, .. })
+            && sides[0].step.as_constant() == Some(-1)
+        {
+            return self.count_past_zero(sides, domain);
+        }
         let [mut low, mut high] = sides;
         let closing = &low.step - &high.step;
         // The sign of a step is worth assuming only if the loop would otherwise not end.
@@ -292,20 +297,40 @@ impl Model<'_> {
             if gap.is_some() || side.widened.is_some() {
                 margins.extend([&side.start - side.range[0], -&side.start + side.range[1]]);
                 if side.step.as_constant() != Some(0) {
-                    margins.push(if std::ptr::eq(side, &low) {
-                        -last + side.range[1]
-                    } else {
-                        last - side.range[0]
-                    });
+                    let margin = |last: Poly| {
+                        if std::ptr::eq(side, &low) { -last + side.range[1] } else { last - side.range[0] }
+                    };
+                    // `i > 0; i -= 2` ends only if its last step lands exactly.
+                    let exact = limit
+                        .as_ref()
+                        .filter(|_| margin(last.clone()).as_constant().is_some_and(|it| it < 0));
+                    margins.push(margin(exact.map_or(last, |limit| &side.start + &side.step * limit)));
                 }
             }
         }
+        self.assume_throughout(margins, domain)?;
+        self.polys.extend([low, high].into_iter().filter_map(|side| Some((side.widened?, side.poly))));
+        Some(((room - closing * Poly::from(self.counter(id))).known()?, limit))
+    }
+
+    /// The same for `i < n; i--` on an unsigned counter, which ends by wrapping below zero.
+    fn count_past_zero(&mut self, [low, high]: [Side; 2], domain: &Domain) -> Option<(Poly, Option<Poly>)> {
+        (high.step.as_constant() == Some(0) && low.widened.is_none() && high.widened.is_none())
+            .then_some(())?;
+        let limit = &low.start + 1;
+        self.assume_throughout(
+            vec![limit.clone(), &high.start - &limit, -high.start + high.range[1]],
+            domain,
+        )?;
+        Some((low.poly, Some(limit)))
+    }
+
+    /// Takes it that no margin is negative anywhere in a domain, unless that is unlikely.
+    fn assume_throughout(&mut self, mut margins: Vec<Poly>, domain: &Domain) -> Option<()> {
         margins.retain(|margin| !self.holds(margin));
         let least: Vec<Poly> = margins.iter().map(|margin| self.lower(margin, domain)).collect();
         (least.iter().all(Poly::is_known) && least.into_iter().all(|margin| self.assume(margin)))
-            .then_some(())?;
-        self.polys.extend([low, high].into_iter().filter_map(|side| Some((side.widened?, side.poly))));
-        Some(((room - closing * Poly::from(self.counter(id))).known()?, limit))
+            .then_some(())
     }
 
     /// One operand of a test that reads it as signed, as unsigned, or only as bits.

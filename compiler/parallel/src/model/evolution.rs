@@ -48,7 +48,8 @@ impl Model<'_> {
             (Opcode::Not, &[a]) => -self.modular(a) - 1,
             (Opcode::PtrToInt, &[a]) => self.modular(a),
             // A cast to `char` or `short` is usually meant to wrap; C's own, after `c++`, is not.
-            (Opcode::Narrow, &[a]) if bits >= 32 || self.steps_narrow(a, func.ty(value)) => self.modular(a),
+            (Opcode::Narrow, &[a]) if bits >= 32 => self.modular(a),
+            (Opcode::Narrow, &[a]) if let Some(stepped) = self.narrow_step(a, func.ty(value)) => stepped,
             (Opcode::SExt | Opcode::ZExt, &[a]) if func.ty(a) != Type::BOOL => {
                 let domain = self.domain_of(value);
                 self.exact(a, op == Opcode::SExt, &domain)?
@@ -90,11 +91,13 @@ impl Model<'_> {
             .map(|by| 1 << by)
     }
 
-    fn steps_narrow(&self, wide: Value, narrow: Type) -> bool {
+    /// A narrow counter after a step that C takes in `int`.
+    fn narrow_step(&mut self, wide: Value, narrow: Type) -> Option<Poly> {
         let func = &self.region.func;
-        let Some((Opcode::Add | Opcode::Sub, &[widened, _])) = func.operation(wide) else { return false };
-        matches!(func.operation(widened), Some((Opcode::SExt | Opcode::ZExt, &[from]))
-            if func.ty(from) == narrow && self.region.carried(from).is_some())
+        let (op @ (Opcode::Add | Opcode::Sub), &[widened, step]) = func.operation(wide)? else { return None };
+        let (Opcode::SExt | Opcode::ZExt, &[from]) = func.operation(widened)? else { return None };
+        self.region.carried(from).filter(|_| func.ty(from) == narrow)?;
+        Some(self.modular(from) + self.modular(step) * if op == Opcode::Add { 1 } else { -1 })
     }
 
     /// Quotients and extremes of symbols, such as the `n / 2` of a loop's bound.
@@ -171,7 +174,9 @@ impl Model<'_> {
             }
         }
         // Constants are read as signed, but `unsigned char c = 200` does not start at -56.
-        let is_large = |start: i64| start < 0 && (poly.is_invariant() || ty.bits() < 32 && start < -8);
+        let only_falls = poly.proper_terms().iter().all(|term| term.1 < 0);
+        let is_large =
+            |start: i64| start < 0 && (poly.is_invariant() || ty.bits() < 32 && (start < -8 || only_falls));
         if poly.invariant_part().as_constant().is_some_and(is_large) { poly + (1 << ty.bits()) } else { poly }
     }
 }

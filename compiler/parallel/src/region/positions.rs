@@ -41,8 +41,9 @@ impl Region {
                 && (func.insts[inst].op != Opcode::Load || self.is_only_read(func.args(inst)[0]))
         };
         let parts = self.ingredients(scores[0], is_leaf).into_iter().filter_map(|it| func.def_inst(it));
-        let reads = parts.clone().any(|inst| func.insts[inst].op == Opcode::Load);
-        (reads && { parts }.all(is_steady)).then_some(scores)
+        // A variable that is only widened is its own score.
+        let is_computed = parts.clone().any(|inst| func.insts[inst].op.rule() != kc_ir::Rule::Convert);
+        (is_computed && { parts }.all(is_steady)).then_some(scores)
     }
 
     /// Whether the loops write nothing through the base of an address.

@@ -168,11 +168,14 @@ impl Chain<'_> {
             let is_tested =
                 || users.of(result).all(|it| func.result(it.inst).is_some_and(|by| self.is_test(by)));
             let fits = match data.op {
-                Eq | Ne => matches!(op, And | Or),
+                Eq | Ne => matches!(op, And | Or | Xor),
                 // States must stay 0 or 1.
                 Or if self.logical => data.ty == Type::BOOL || is_tested(),
                 // An extreme would round the value that the variable starts with.
                 FConvert => matches!(op, FAdd | FMul) || data.ty.bits() >= width,
+                Xor if self.logical => {
+                    func.args(inst).iter().all(|&arg| self.holds(arg) || is_truth(func, arg))
+                }
                 SExt if self.logical => func.ty(func.args(inst)[0]) != Type::BOOL,
                 SExt | ZExt | Narrow => {
                     self.logical || matches!(op, Add | Mul | And | Or | Xor) && data.ty.bits() >= width

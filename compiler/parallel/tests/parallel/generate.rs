@@ -105,6 +105,9 @@ impl Generator {
             8 => {
                 (format!("for (unsigned *{i}p = c; {i}p < c + n; {i}p++) {{ int {i} = {i}p - c;"), "}".into())
             }
+            9 => {
+                (format!("for (unsigned {i}u = {high} - 1; {i}u < n; {i}u--) {{ int {i} = {i}u;"), "}".into())
+            }
             _ if ty == "unsigned" => {
                 (format!("for (unsigned {i}u = 0; {i}u < n; {i}u++) {{ int {i} = {i}u;"), "}".into())
             }

@@ -158,3 +158,11 @@ void stopping(int n, int *a) {
         a[i] = 1;
     }
 }
+
+// run: down_to_zero 10 i32[256] => 4x1
+void down_to_zero(unsigned n, int *a) {
+    for (unsigned i = n - 1; i < n; i--) a[i] = a[i] * 2 + i; // parallel
+    for (unsigned i = n; i > 0; i -= 2) a[i] = a[n + i] + i; // parallel
+    for (unsigned char i = 255; i != 0; i--) a[i] -= i; // parallel
+    for (unsigned short i = n; i--;) a[i] = 3 * a[i]; // parallel
+}

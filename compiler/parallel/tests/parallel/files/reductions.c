@@ -251,3 +251,14 @@ void bounding_box(int n, const float x[n][3], float low[3]) {
         for (int c = 0; c < 3; c++)
             if (x[i][c] < low[c]) low[c] = x[i][c];
 }
+
+// run: furthest_and_odd 30 i32[30] => 1
+int furthest_and_odd(int n, const int *x) {
+    int furthest = 0;
+    _Bool odd = 0;
+    for (int i = 0; i < n; i++) { // reduction
+        if (x[i] * x[i] > furthest * furthest) furthest = x[i];
+        odd ^= x[i] > 0;
+    }
+    return 2 * furthest + odd;
+}

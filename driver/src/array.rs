@@ -86,7 +86,11 @@ impl Array {
     /// Its elements, whatever their type.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Scalar> + '_ {
         self.bytes().chunks_exact(self.number.bytes() as usize).map(|bytes| {
-            let bits = bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
+            let bits = match *bytes {
+                [a, b, c, d] => u32::from_le_bytes([a, b, c, d]).into(),
+                [a, b, c, d, e, f, g, h] => u64::from_le_bytes([a, b, c, d, e, f, g, h]),
+                _ => bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte)),
+            };
             Scalar::from_bits(self.number, bits)
         })
     }

@@ -15,6 +15,7 @@ pub struct Scalar {
 
 impl Scalar {
     /// The number of this type that is stored as the low bits of `bits`.
+    #[inline]
     pub fn from_bits(number: Number, bits: u64) -> Scalar {
         Scalar { number, bits: number.ir_type().truncate(bits) }
     }
@@ -30,6 +31,7 @@ impl Scalar {
     }
 
     /// Its value, unless it is a float.
+    #[inline]
     pub fn as_integer(self) -> Option<i128> {
         let ty = self.number.ir_type();
         match (ty.is_float(), self.number.is_signed()) {
@@ -40,6 +42,7 @@ impl Scalar {
     }
 
     /// The nearest `f64`.
+    #[inline]
     pub fn as_f64(self) -> f64 {
         match self.as_integer() {
             Some(integer) => integer as f64,
@@ -48,6 +51,7 @@ impl Scalar {
     }
 
     /// The same value in another type, if it fits. A float may be rounded, but not to infinity.
+    #[inline]
     pub fn convert(self, to: Number) -> Option<Scalar> {
         let (ty, value) = (to.ir_type(), self.as_f64());
         if to == self.number {

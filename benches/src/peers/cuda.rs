@@ -17,9 +17,11 @@ type Handle = *mut c_void;
 #[macro_export]
 macro_rules! call {
     ($library:expr, $name:ident($($value:expr => $ty:ty),*)) => {{
-        // SAFETY: the types are those of cuda.h and cublas_api.h, and each pointer is live.
-        let status = unsafe { $library.get::<unsafe extern "C" fn($($ty),*) -> i32>(stringify!($name))?($($value),*) };
-        ensure!(status == 0, "{} failed with status {status}", stringify!($name));
+        let (library, name) = (&$library, stringify!($name));
+        // SAFETY: the types are those of NVIDIA's headers, and each pointer that is passed is live.
+        let function = unsafe { library.get::<extern "C" fn($($ty),*) -> i32>(name) }?;
+        let status = function($($value),*);
+        ensure!(status == 0, "{name} failed with status {status}");
     }};
 }
 

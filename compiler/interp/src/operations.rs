@@ -17,7 +17,7 @@ impl<'m> Interpreter<'m> {
     /// What `...` takes lies in memory, and that includes the bytes of its structs.
     fn spread_extra_structs(&mut self, call: Place, callee: FuncId, words: &[u64]) -> Outcome<Words> {
         let (named, structs) =
-            (self.module.functions[callee].params.len(), self.module.structs_of(&call.data(self.module)));
+            (self.module.functions[callee].params.len(), self.module.structs_of(call.data(self.module)));
         let mut spread = Words::new();
         for (position, &word) in words.iter().enumerate() {
             let Some(value) = structs.iter().find(|it| it.position as usize == position && position >= named)

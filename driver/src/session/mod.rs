@@ -295,13 +295,16 @@ impl Session {
         let start = Instant::now();
         let borrowed = || operands.iter().filter_map(Operand::borrowed);
         borrowed().for_each(|memory| self.engine.hold(memory));
-        let ended = self.engine.run(entry.function, grid, &operands).and_then(|ending| {
-            borrowed().try_for_each(|memory| self.engine.fetch(memory, false))?;
-            if !self.is_batching {
-                self.engine.wait()?;
-            }
-            Ok(ending)
-        });
+        let ended =
+            program.0.trace.stage("run", || self.engine.run(entry.function, grid, &operands)).and_then(
+                |ending| {
+                    borrowed().try_for_each(|memory| self.engine.fetch(memory, false))?;
+                    if !self.is_batching {
+                        self.engine.wait()?;
+                    }
+                    Ok(ending)
+                },
+            );
         borrowed().for_each(|memory| self.engine.release(memory));
         self.run_seconds += start.elapsed().as_secs_f64();
         Ok(match ended? {

@@ -134,9 +134,7 @@ impl Writer {
         }
         self.jump(&end);
         self.block(&end, known, ")");
-        for variable in
-            self.variables[FUEL..].to_vec().into_iter().filter(|variable| variable.ty != Type::PTR)
-        {
+        for variable in self.variables.clone().into_iter().skip(FUEL).filter(|it| it.ty != Type::PTR) {
             self.observe(variable);
         }
         self.line(format!("return {}", self.variables[HASH].text));

@@ -138,11 +138,21 @@ fn describe(array: &Array, saved_as: Option<&String>) -> String {
     if array.len() <= SHOWN_WHOLE {
         return format!("{ty} {{{}}}", first(SHOWN_WHOLE));
     }
-    let numbers = || array.iter().filter(|value| !value.as_f64().is_nan());
-    let order = |a: &Scalar, b: &Scalar| a.as_f64().total_cmp(&b.as_f64());
-    let range = numbers().min_by(order).zip(numbers().max_by(order));
-    let range = range.map_or(String::new(), |(low, high)| format!(", from {low} to {high}"));
-    let nans = Some(array.len() - numbers().count()).filter(|&count| count > 0);
+    let (mut range, mut nans) = (None, 0usize);
+    for (number, value) in array.iter().map(|value| (value.as_f64(), value)) {
+        if number.is_nan() {
+            nans += 1;
+            continue;
+        }
+        let [low, high] = range.get_or_insert([(number, value); 2]);
+        if number < low.0 {
+            *low = (number, value);
+        } else if number > high.0 {
+            *high = (number, value);
+        }
+    }
+    let range = range.map_or(String::new(), |[(_, low), (_, high)]| format!(", from {low} to {high}"));
+    let nans = (nans > 0).then_some(nans);
     format!(
         "{ty} {{{}, ...}}{range}{}",
         first(4),

@@ -63,7 +63,8 @@ impl<'a> Kernel<'a> {
                 walk.loops.push(labels);
                 if self.plan.leaks(id) {
                     let one = self.in_prologue(Self::opaque_one);
-                    let never = self.code.compare_with(Op::IEqual, one, 0);
+                    // The driver would know the answer to a test that an outer loop has made.
+                    let never = self.code.compare_with(Op::IEqual, one, walk.loops.len() as u64 + 1);
                     self.code.break_if(never, labels);
                 }
                 labels.merge

@@ -138,7 +138,7 @@ impl<'a> Run<'a> {
         let mut buffers = Vec::new();
         for bytes in [self.input.clone(), output.clone()].into_iter().chain(initial) {
             buffers.push(device.buffer((MARGIN + bytes.len()) as u64)?);
-            device.upload(&buffers[buffers.len() - 1], MARGIN as u64, &bytes)?;
+            device.upload(&buffers[buffers.len() - 1], 0, &[&[0; MARGIN], &bytes[..]].concat())?;
         }
         let mut pointers = buffers.iter().map(|buffer| {
             let extent = [-(MARGIN as i64), buffer.size() as i64 - MARGIN as i64];

@@ -38,6 +38,28 @@ impl Study {
         *self.so_far.insert(Assumptions { safe_checks, zero_bits: self.zero_bits(launch) })
     }
 
+    /// What to hope of launches that are yet to come, from the most down to nothing: that arrays start as
+    /// `malloc` gives them, and that rows are whole vectors of four. The kernel takes so many arguments.
+    #[cfg(feature = "command")]
+    pub(crate) fn hopes(&self, arguments: usize) -> Vec<Assumptions> {
+        let func = self.prover.function();
+        let params = &func.param_values()[func.params.len() - arguments..];
+        let hope = |pointers: u8, sizes: u8| {
+            let mut hope = Assumptions::default();
+            for (zeros, &param) in hope.zero_bits.iter_mut().zip(params) {
+                *zeros = if func.ty(param) == kc_ir::Type::PTR {
+                    pointers
+                } else {
+                    sizes * u8::from(self.addressing.contains(param))
+                };
+            }
+            hope
+        };
+        let mut hopes = vec![hope(4, 2), hope(4, 0), hope(0, 0)];
+        hopes.dedup();
+        hopes
+    }
+
     /// Each of the launch's arguments, with its parameter.
     fn arguments<'a>(&'a self, launch: &'a LaunchFacts<'_>) -> impl Iterator<Item = (Value, Given)> + 'a {
         let params = self.prover.function().param_values();
@@ -63,14 +85,8 @@ impl Study {
     fn zero_bits(&self, launch: &LaunchFacts<'_>) -> [u8; Assumptions::ARGUMENTS] {
         let mut now = [0; Assumptions::ARGUMENTS];
         for (zeros, (param, given)) in now.iter_mut().zip(self.arguments(launch)) {
-            let bits = match given {
-                // An array of halves lies at half the distance from its object's start.
-                Given::Pointer { address, extent } => address as u64 | (extent[0] / 2) as u64,
-                // Zero is most often the first value of a counter.
-                Given::Scalar(bits) if bits != 0 && self.addressing.contains(param) => bits,
-                Given::Scalar(_) => 1,
-            };
-            *zeros = bits.trailing_zeros().min(Assumptions::MOST_ZERO_BITS) as u8;
+            let matters = matches!(given, Given::Pointer { .. }) || self.addressing.contains(param);
+            *zeros = if matters { given.zero_bits() } else { 0 };
         }
         let Some(Assumptions { zero_bits: mut kept, .. }) = self.so_far else { return now };
         // Arguments of one kind tend to vary together, so all of that kind are given up at once.

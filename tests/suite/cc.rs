@@ -22,7 +22,7 @@ pub fn trials() -> Vec<Trial> {
     let mut trials = folder_trials!(FILES, needs_vulkan: false,
         structs_cross_to_and_from_the_system_compiler, make_builds_and_rebuilds, probes_get_true_answers,
         what_kc_lacks_goes_to_the_system_compiler, a_missing_tool_is_named, several_files_run_with_no_build_step,
-        verify_compares_each_nest
+        verify_compares_each_nest, a_header_serves_c_and_cxx, static_programs_and_their_own_allocators_work
     );
     trials.extend(folder_trials!(FILES, needs_vulkan: true,
         arrays_stay_on_the_device_across_files, foreign_code_sees_what_c_says, a_library_replaces_its_functions,
@@ -188,6 +188,30 @@ fn a_library_replaces_its_functions(folder: &Folder) {
         assert!(fault.contains("error[E0800]") && fault.contains("index 10000"), "{fault}");
     }
     assert!(ends_with(1, folder, "KC_DEVICE=vulkan VK_ICD_FILENAMES=/no/driver ./a.out").contains("E0840"));
+}
+
+fn a_header_serves_c_and_cxx(folder: &Folder) {
+    let source = "typedef struct { float x, y; } Point;\n\
+                  Point middle(Point a, Point b) { return (Point){(a.x + b.x) / 2, (a.y + b.y) / 2}; }\n\
+                  float corner(int n, int new, const float a[n][new], _Bool far) { return a[far][far]; }\n";
+    let caller = "#include \"shapes.h\"\nint main(void) { Point a = {2, 4}, b = {4, 8}; float grid[2][2] = {{1, 2}, {3, 4}};\n\
+                  return middle(a, b).y + corner(2, 2, GRID, true); }\n";
+    folder.write("shapes.c", source);
+    folder.write("caller.c", caller);
+    prints(folder, "kc shapes.c --emit obj,header; cc -fsyntax-only -Werror -DGRID=grid caller.c");
+    ends_with(10, folder, "kc cc -DGRID=*grid shapes.o -xc++ caller.c; ./a.out");
+}
+
+/// Neither can be served as other programs are.
+fn static_programs_and_their_own_allocators_work(folder: &Folder) {
+    let allocator = "#include <string.h>\nstatic _Alignas(16) char pool[1 << 24]; static size_t used;\n\
+        void *malloc(size_t n) { return pool + (used += (n + 15) / 16 * 16) - (n + 15) / 16 * 16; }\n\
+        void *calloc(size_t a, size_t b) { return malloc(a * b); }\nvoid free(void *p) {}\n\
+        void *realloc(void *p, size_t n) { return p ? memmove(malloc(n), p, n) : malloc(n); }\n";
+    folder.write("allocator.c", allocator);
+    ends_with(3, folder, "kc cc -c resident.c steps.c; kc cc allocator.c resident.o steps.o; ./a.out 1000");
+    ends_with(3, folder, "kc cc -static resident.o steps.o; ./a.out 1000");
+    assert!(ends_with(1, folder, "KC_DEVICE=vulkan ./a.out 1000").contains("without `-static`"));
 }
 
 fn only_halos_travel_between_ranks(folder: &Folder) {

@@ -8,7 +8,7 @@
 //! | `void kc_launch(uint32_t kernel, const uint64_t *words)` | Runs a nest; see [`LaunchHeader`] |
 //! | `uint32_t kc_favours_gpu(void)` | Whether to launch even a nest that is too small to repay it on the CPU |
 //! | `void kc_acquire(void *p, int64_t begin, int64_t end, uint32_t writes)` | Makes those bytes around `p` valid on the host; [`UNBOUNDED`] offsets stop at the ends of its object |
-//! | `int64_t kc_extent_begin(void *p)`, `kc_extent_end` | The offsets from `p` to the ends of its object: [`UNBOUNDED`] if unknown, 0 if `p` is null |
+//! | `Extent kc_extent(void *p)` | The offsets from `p` to the ends of its object: [`UNBOUNDED`] if unknown, 0 if `p` is null |
 //! | `void kc_track(void *p, int64_t size)`, `kc_untrack(void *p)` | An object's life begins, or ends |
 //! | `void *kc_stack_mark(void)`, `kc_stack_alloc(int64_t size)`, `kc_stack_release(void *mark)` | Tracked memory for variable-length and large local arrays |
 //! | `void kc_wait(void)` | Waits for queued work and moves no data, before a timer or `printf` |
@@ -29,6 +29,16 @@ pub const UNBOUNDED: i64 = 1 << 61;
 
 /// The most bytes of shared memory that a block of a built program has on the CPU: as many as on Volta.
 pub const CPU_SHARED_BYTES: u32 = 96 << 10;
+
+/// The offsets from a pointer to the ends of its object. It is returned in two registers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(C)]
+pub struct Extent {
+    /// 0 or less.
+    pub begin: i64,
+    /// 0 or more.
+    pub end: i64,
+}
 
 /// The first failed check of a launch.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -16,7 +16,7 @@ struct Writer<'a> {
     names: &'a Interner,
     shapes: Shapes<'a>,
     /// The names of the current function's parameters.
-    parameters: Vec<&'a str>,
+    parameters: Vec<String>,
     mentioned: Vec<RecordId>,
     defined: Vec<RecordId>,
     definitions: String,
@@ -41,13 +41,23 @@ pub(crate) fn declarations(lowered: &Lowered, names: &Interner) -> String {
         if function.is_kernel || function.name == "main" {
             continue;
         }
-        let name_of = |local| program.locals[local].name.map_or("", |name| names.text(name));
+        let name_of =
+            |local| program.locals[local].name.map_or(String::new(), |name| name_in_header(names.text(name)));
         writer.parameters = body.parameters.iter().map(|parameter| name_of(parameter.local)).collect();
         writer.shapes.parameters = body.parameters.iter().map(|parameter| parameter.local).zip(0..).collect();
-        let parameters =
-            body.parameters.iter().map(|p| writer.declare(p.declared, name_of(p.local).to_owned())).collect();
-        let head = format!("{}({})", function.name, parameter_list(parameters, signature.is_variadic));
-        _ = writeln!(prototypes, "{};", writer.declare(signature.result, head));
+        let [in_c, in_cxx] = [false, true].map(|is_cxx| {
+            let declare = |parameter: &kc_sema::Parameter| match writer.variable_element(parameter.declared) {
+                Some(element) if is_cxx => writer.declare(element, format!("*{}", name_of(parameter.local))),
+                _ => writer.declare(parameter.declared, name_of(parameter.local)),
+            };
+            let parameters =
+                parameter_list(body.parameters.iter().map(declare).collect(), signature.is_variadic);
+            writer.declare(signature.result, format!("{}({parameters})", function.name))
+        });
+        _ = match in_c == in_cxx {
+            true => writeln!(prototypes, "{in_c};"),
+            false => writeln!(prototypes, "#ifdef __cplusplus\n{in_cxx};\n#else\n{in_c};\n#endif"),
+        };
     }
     let mut done = 0;
     while let Some(&record) = writer.mentioned.get(done) {
@@ -59,6 +69,13 @@ pub(crate) fn declarations(lowered: &Lowered, names: &Interner) -> String {
         .iter()
         .map(|&record| format!("typedef {} {};\n", writer.tagged(record), writer.tag(record)));
     tags.collect::<String>() + &writer.definitions + &prototypes
+}
+
+/// A parameter's name, changed if C++ or `<stdbool.h>` reserves it.
+pub fn name_in_header(name: &str) -> String {
+    const RESERVED: &str = "and bool catch class concept delete explicit export false friend mutable namespace new not \
+        operator or private protected public requires return template this throw true try typename using virtual xor";
+    format!("{name}{}", if RESERVED.split(' ').any(|word| word == name) { "_" } else { "" })
 }
 
 fn parameter_list(mut parameters: Vec<String>, is_variadic: bool) -> String {
@@ -75,6 +92,14 @@ impl Writer<'_> {
         let name = self.types[id].name.trim_start_matches("struct ").trim_start_matches("union ");
         let is_word = !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || c == '_');
         if is_word { name.to_owned() } else { format!("kc_unnamed_{}", id.as_u32()) }
+    }
+
+    /// The elements of an array of variable length, or of one that is pointed to. C++ has no such arrays.
+    fn variable_element(&self, ty: TypeId) -> Option<TypeId> {
+        let array = self.types.pointee(ty).unwrap_or(ty);
+        let mut levels =
+            std::iter::successors(self.types.array(array), |&(inner, _)| self.types.array(inner));
+        levels.any(|(_, length)| matches!(length, Length::Variable(_))).then(|| self.types.innermost(array))
     }
 
     fn tagged(&self, id: RecordId) -> String {
@@ -109,7 +134,7 @@ impl Writer<'_> {
                         }
                         self.tagged(record)
                     }
-                    Type::Bool => "_Bool".to_owned(),
+                    Type::Bool => "bool".to_owned(),
                     _ => self.types.show(ty.unqualified()),
                 };
                 return format!("{}{base} {inner}", qualifiers(ty)).trim_end().to_owned();

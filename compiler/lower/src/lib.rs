@@ -27,6 +27,7 @@ use kc_ir::Module;
 use kc_sema::Program;
 use kc_syntax::{Files, Language, Unit};
 
+pub use header::name_in_header;
 pub use interface::{Array, Entry, Extent, ExtentOp, Interface, Number, Parameter, ParameterKind, Variable};
 
 /// What floating-point arithmetic may be changed into.

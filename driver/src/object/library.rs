@@ -79,8 +79,7 @@ impl Program {
         for entry in with_context_form(self) {
             let mut parameters = vec!["kc_context *".to_owned()];
             for (index, parameter) in entry.parameters.iter().enumerate() {
-                // A struct that is returned has a parameter of this name.
-                let name = if parameter.name == "return" { "" } else { &parameter.name };
+                let name = kc_lower::name_in_header(&parameter.name);
                 parameters.push(match &parameter.kind {
                     ParameterKind::Scalar(number) => format!("{} {name}", c_name(*number)),
                     ParameterKind::Pointer(_) if self.may_write(entry, index) => format!("kc_buffer *{name}"),

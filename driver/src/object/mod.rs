@@ -121,7 +121,8 @@ impl Writer {
             made.reference = Some((self.cpu_variant(Form::Checked, code)?, outputs));
         }
         if made.cpu_only.is_none() {
-            self.add_gpu_variants(&mut made, variants::for_gpu(number, &program.0.options));
+            let hopes = self.stages.study(kernel, None).hopes(made.parameters.len());
+            self.add_gpu_variants(&mut made, variants::for_gpu(number, &hopes, &program.0.options));
         }
         Ok(made)
     }

@@ -3,7 +3,7 @@
 //! A launch takes the first that is right for it, favouring its own class of device and its own scale. So
 //! the common devices come first, with what they would be given by `kc run`, and the last suit any device.
 
-use kc_interface::{DeviceClass, Features, Limits, Scale, Target};
+use kc_interface::{Assumptions, DeviceClass, Features, Limits, Scale, Target};
 use kc_runtime::{Form, Variant};
 
 use crate::{Half, Options};
@@ -51,17 +51,23 @@ fn least() -> Target {
     }
 }
 
-pub(super) fn for_gpu(kernel: u32, options: &Options) -> Vec<(Variant, Target)> {
+/// `hopes` go from the most that may be assumed down to nothing.
+pub(super) fn for_gpu(kernel: u32, hopes: &[Assumptions], options: &Options) -> Vec<(Variant, Target)> {
     let checked = Variant::new(kernel, Form::Checked);
     let trusting = Variant { form: for_cpu(options)[0], ..checked };
     let usual = Variant { small_objects: true, half_storage: true, ..trusting };
     let mut all = Vec::new();
-    for target in [nvidia(), desktop()] {
+    for &assumes in hopes {
+        let usual = Variant { assumes, ..usual };
+        // A small launch takes one element at a time, so alignment gains it nothing.
+        let scales = [Scale::Large, Scale::Medium]
+            .into_iter()
+            .chain((assumes == Assumptions::default()).then_some(Scale::Small));
         all.extend(
-            [Scale::Large, Scale::Medium, Scale::Small].map(|scale| (Variant { scale, ..usual }, target)),
+            scales.flat_map(|scale| [nvidia(), desktop()].map(|target| (Variant { scale, ..usual }, target))),
         );
+        all.extend([false, true].map(|cuts| (Variant { descriptors: true, ..usual }, lavapipe(cuts))));
     }
-    all.extend([false, true].map(|cuts| (Variant { descriptors: true, ..usual }, lavapipe(cuts))));
     all.push((Variant { half_storage: options.half == Half::Off, ..usual }, lavapipe(true)));
     all.push((trusting, Target::portable()));
     all.extend(options.checks.then_some((checked, Target::portable())));

@@ -3,8 +3,8 @@
 //! A *symbol* is an index into the table of the object's [`UnitRecord`](kc_interface::host::UnitRecord).
 
 use kc_interface::host::Parameter;
-use kc_interface::{Features, SiteReflection, Target};
-use kc_runtime::{Dispatch, Form, GpuCode, Output, Variant};
+use kc_interface::{Assumptions, Features, SiteReflection, Target};
+use kc_runtime::{Dispatch, Form, Given, GpuCode, Output, Variant};
 use serde::{Deserialize, Serialize};
 
 use crate::cuda::catalog::Catalog;
@@ -150,6 +150,14 @@ impl Kernel {
             .ok_or_else(|| candidates().map(lacks).min_by_key(|it| it.iter().count()).unwrap_or_default())
     }
 
+    /// The most that any variant assumes and that is true of these arguments.
+    pub fn assumptions(&self, arguments: &[Given]) -> Assumptions {
+        let holds = |it: &Assumptions| {
+            it.zero_bits.iter().zip(arguments).all(|(&bits, given)| bits <= given.zero_bits())
+        };
+        self.on_gpu.iter().map(|it| it.variant.assumes).find(holds).unwrap_or_default()
+    }
+
     /// The best code for this launch on the host.
     pub fn for_cpu(&self, wanted: Form) -> Option<&CpuVariant> {
         self.on_cpu.iter().find(|it| serves(it.form, wanted))
@@ -166,7 +174,8 @@ impl GpuVariant {
         };
         let fills_subgroups = |size| !matches!(wanted.form, Form::Grid { block, .. } if block[0] % size != 0);
         serves(own.form, wanted.form)
-            && (own.assumes == Default::default() || own.assumes == wanted.assumes)
+            && own.assumes.safe_checks & !wanted.assumes.safe_checks == 0
+            && own.assumes.zero_bits.iter().zip(wanted.assumes.zero_bits).all(|(&own, has)| own <= has)
             && (wanted.small_objects || !own.small_objects)
             && (wanted.descriptors || !own.descriptors)
             && (wanted.half_storage || code.half_arrays.is_empty())

@@ -5,7 +5,7 @@ use std::sync::{Arc, Once, OnceLock};
 use std::time::Instant;
 
 use kc_runtime::process::{self, Host, Patience, with_run};
-use kc_runtime::{DeviceReport, Report, Run, RunError, RunOptions};
+use kc_runtime::{DeviceChoice, DeviceReport, Report, Run, RunError, RunOptions};
 
 use crate::failure::{Failure, Status};
 use crate::unit::Units;
@@ -46,6 +46,16 @@ pub fn run_options(device: Option<&str>) -> Result<RunOptions, Failure> {
     let unknown =
         |cause| Failure::new(Status::Misuse, "E0840", format!("there is no device `{name}`: {cause}"));
     let mut options: RunOptions = name.parse().map_err(unknown)?;
+    // The C library's `dlopen` would bring a second C library into a static program, and a driver then crashes.
+    // SAFETY: the name is a C string.
+    if unsafe { libc::dlsym(libc::RTLD_DEFAULT, c"dlopen".as_ptr()) }.is_null() {
+        if options.device == DeviceChoice::Vulkan {
+            let failure =
+                Failure::new(Status::Device, "E0840", "a static program cannot load a Vulkan driver");
+            return Err(failure.with_help("link it without `-static`"));
+        }
+        options.device = DeviceChoice::Cpu;
+    }
     options.vulkan.local_rank = rank(&LOCAL_RANK);
     Ok(options)
 }

@@ -4,11 +4,12 @@ use std::ops::Range;
 use std::sync::{OnceLock, PoisonError, RwLock, RwLockReadGuard};
 
 use kc_interface::host::{CpuCombine, CpuNest, UnitRecord, machine_level};
-use kc_interface::{GridPlan, Target};
+use kc_interface::{Assumptions, GridPlan, Target};
 use kc_runtime::process::{Patience, with_run};
 use kc_runtime::vulkan::{self, PrintCall};
 use kc_runtime::{
-    CpuCode, Dispatch, Form, GlobalUse, GpuCode, KernelInfo, Program, Reference, Refusal, Run, Variant,
+    CpuCode, Dispatch, Form, GlobalUse, GpuCode, KernelInfo, LaunchFacts, Program, Reference, Refusal, Run,
+    Variant,
 };
 
 use crate::bundle::{Bundle, CpuVariant, Heading, Kernel};
@@ -151,6 +152,10 @@ impl Program for Units {
             cpu_only: kernel.cpu_only.clone(),
             follows_pointers: kernel.follows_pointers,
         }
+    }
+
+    fn assumptions(&self, launch: &LaunchFacts<'_>) -> Assumptions {
+        Units::kernel(launch.kernel).1.assumptions(launch.arguments)
     }
 
     fn compile_for_gpu(&self, variant: Variant, target: &Target) -> Result<GpuCode, Refusal> {

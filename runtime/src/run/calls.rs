@@ -10,7 +10,7 @@ use std::ffi::{c_int, c_void};
 use std::ops::ControlFlow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use kc_interface::host::{Fault, UNBOUNDED};
+use kc_interface::host::{Extent, Fault, UNBOUNDED};
 use sjlj2::{JumpPoint, catch_long_jump};
 
 use super::job::{Job, extent};
@@ -169,19 +169,17 @@ host_functions! {
     }
 
     fn kc_favours_gpu() -> u32 {
-        serve(|run| Ok(run.favours_gpu().into()))
+        let known = process::favours_gpu().filter(|_| !has_current());
+        known.unwrap_or_else(|| serve(|run| Ok(run.favours_gpu()))).into()
     }
 
     fn kc_acquire(pointer: *mut c_void, begin: i64, end: i64, writes: u32) {
         notify(|run| run.acquire(pointer as usize, [begin, end], writes != 0))
     }
 
-    fn kc_extent_begin(pointer: *mut c_void) -> i64 {
-        extent_of(pointer)[0]
-    }
-
-    fn kc_extent_end(pointer: *mut c_void) -> i64 {
-        extent_of(pointer)[1]
+    fn kc_extent(pointer: *mut c_void) -> Extent {
+        let [begin, end] = extent_of(pointer);
+        Extent { begin, end }
     }
 
     fn kc_track(pointer: *mut c_void, size: i64) {

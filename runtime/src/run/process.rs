@@ -5,7 +5,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::ops::Range;
-use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError, TryLockError};
 
 use super::{Reason, Run, RunError};
@@ -106,6 +106,8 @@ pub fn with_run<T>(patience: Patience, action: impl FnOnce(&mut Run) -> Result<T
         };
         run.has_company = THREADS.load(Ordering::Relaxed) > 1;
         let result = action(run).or_else(|error| run.finish(Err(error)));
+        FAVOURS_GPU.store(run.favours_gpu(), Ordering::Relaxed);
+        STARTED.store(true, Ordering::Release);
         VERSION.store(run.objects.version, Ordering::Relaxed);
         publish(run.has_launched || (!host.sees_frees && !run.heap.is_empty()));
         result
@@ -114,6 +116,14 @@ pub fn with_run<T>(patience: Patience, action: impl FnOnce(&mut Run) -> Result<T
     // SAFETY: as above.
     unsafe { *errno = saved };
     result.map(|result| result.unwrap_or_else(|error| (host.fail)(error)))
+}
+
+static STARTED: AtomicBool = AtomicBool::new(false);
+static FAVOURS_GPU: AtomicBool = AtomicBool::new(false);
+
+/// What the run would say, once it has started. Each tiny loop asks, so this takes no lock.
+pub(super) fn favours_gpu() -> Option<bool> {
+    STARTED.load(Ordering::Acquire).then(|| FAVOURS_GPU.load(Ordering::Relaxed))
 }
 
 /// The version of the run's objects. A thread that is given a pointer has seen every change before that.

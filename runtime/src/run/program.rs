@@ -58,6 +58,19 @@ pub enum Given {
     },
 }
 
+impl Given {
+    /// How many of its low bits a variant may take to be clear.
+    pub fn zero_bits(self) -> u8 {
+        let bits = match self {
+            // An array of halves lies at half the distance from its object's start.
+            Given::Pointer { address, extent } => address as u64 | (extent[0] / 2) as u64,
+            // Zero is most often the first value of a counter.
+            Given::Scalar(bits) => bits.max(1),
+        };
+        bits.trailing_zeros().min(Assumptions::MOST_ZERO_BITS) as u8
+    }
+}
+
 /// What is true of a kernel in every variant.
 #[derive(Clone, Debug, Default)]
 pub struct KernelInfo {

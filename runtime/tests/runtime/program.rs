@@ -31,8 +31,7 @@ unsafe extern "C" {
     fn kc_launch(kernel: u32, words: *const u64);
     fn kc_print(site: u32, words: *const u64, count: u32);
     pub fn kc_acquire(pointer: *mut u32, begin: i64, end: i64, writes: u32);
-    pub fn kc_extent_begin(pointer: *mut u32) -> i64;
-    pub fn kc_extent_end(pointer: *mut u32) -> i64;
+    pub fn kc_extent(pointer: *mut u32) -> kc_interface::host::Extent;
     pub fn kc_stack_mark() -> *mut c_void;
     pub fn kc_stack_alloc(size: i64) -> *mut u32;
     pub fn kc_stack_release(mark: *mut c_void);

@@ -41,7 +41,7 @@ fn placements(run: &mut Run) -> Vec<(Processor, Reason)> {
 
 #[test]
 fn extents_follow_the_lives_of_objects() {
-    let extent = |pointer| unsafe { [kc_extent_begin(pointer), kc_extent_end(pointer)] };
+    let extent = |pointer| unsafe { [kc_extent(pointer).begin, kc_extent(pointer).end] };
     let seen = unsafe {
         on(DeviceChoice::Cpu).call(|| {
             let (mark, local, heap) = (kc_stack_mark(), kc_stack_alloc(12), kc_calloc(5, 4));
@@ -71,7 +71,7 @@ fn failures_leave_host_code_and_the_run_goes_on() {
         matches!(failed, Err(RunError::Fault { origin: None, fault }) if (fault.site, fault.operands) == (3, [4, 5]))
     );
     assert!(!went_on);
-    assert_eq!(unsafe { run.call(|| kc_extent_end(local)) }.unwrap(), UNBOUNDED);
+    assert_eq!(unsafe { run.call(|| kc_extent(local).end) }.unwrap(), UNBOUNDED);
     assert!(matches!(unsafe { run.call(|| kc_exit(7)) }, Err(RunError::Exit(7))));
     assert!(matches!(unsafe { run.call(|| kc_stack_alloc(-1)) }, Err(RunError::StackExhausted(-1))));
 }

@@ -123,6 +123,12 @@ impl Body<'_> {
         }
     }
 
+    /// While a function is edited, the module holds only its declaration.
+    fn is_callable(&self, id: crate::FuncId) -> bool {
+        let is_itself = self.module.functions.get(id).is_some_and(|it| it.name == self.func.name);
+        is_itself || is_usable(self.module, Symbol::Function(id))
+    }
+
     /// Why a value cannot be an operand anywhere.
     fn unusable(&self, value: Value) -> Option<&'static str> {
         let Some(ty) = self.type_of(value) else { return Some("uses a value that does not exist") };
@@ -140,7 +146,7 @@ impl Body<'_> {
             ValueDef::Undef => None,
             ValueDef::Slot(slot) => address(self.func.slots.is_valid(slot)),
             ValueDef::Global(id) => address(is_usable(self.module, Symbol::Global(id))),
-            ValueDef::Function(id) => address(is_usable(self.module, Symbol::Function(id))),
+            ValueDef::Function(id) => address(self.is_callable(id)),
         }
     }
 
@@ -155,13 +161,7 @@ impl Body<'_> {
         };
         let (target_exists, no_target) = match data.op.immediate() {
             _ if data.imm == u32::MAX => (false, "has an immediate that names nothing"),
-            Immediate::Function => {
-                // While a function is edited, the module holds only its declaration.
-                let is_itself =
-                    module.functions.get(data.entity()).is_some_and(|it| it.name == self.func.name);
-                let exists = is_itself || is_usable(module, Symbol::Function(data.entity()));
-                (exists, "names a function that is not defined")
-            }
+            Immediate::Function => (self.is_callable(data.entity()), "names a function that is not defined"),
             Immediate::Nest => (module.nests.is_valid(data.entity()), "names a nest that does not exist"),
             Immediate::Site => (module.sites.is_valid(data.entity()), "names a site that does not exist"),
             _ => (true, ""),

@@ -72,6 +72,7 @@ fn declarations_are_c() {
     let text = "typedef struct { float v[2]; } V; struct B { int low : 2; };\n\
                 const char *f(int n, V a[n][n + 1], struct B *const b, void (*g)(int)) { return 0; }";
     let expected = "typedef struct V V;\ntypedef struct B B;\nstruct V {\n    float v[2];\n};\n\
-                    const char *f(int n, struct V a[n][n + 1], struct B *const b, void (*g)(int));\n";
+                    #ifdef __cplusplus\nconst char *f(int n, struct V *a, struct B *const b, void (*g)(int));\n#else\n\
+                    const char *f(int n, struct V a[n][n + 1], struct B *const b, void (*g)(int));\n#endif\n";
     assert_eq!(compile_with("a.c", text, Default::default()).c_declarations(), expected);
 }

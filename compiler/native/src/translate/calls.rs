@@ -34,12 +34,12 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
         &mut self,
         name: &str,
         args: &[clif::Value],
-        result: Option<clif::Type>,
+        results: impl IntoIterator<Item = clif::Type>,
     ) -> Result<Parts> {
         let callee = self.unit.import(name, self.span)?;
         let mut signature = self.unit.output.make_signature();
         signature.params.extend(args.iter().map(|&arg| AbiParam::new(self.type_of(arg))));
-        signature.returns.extend(result.map(AbiParam::new));
+        signature.returns.extend(results.into_iter().map(AbiParam::new));
         let signature = self.to.import_signature(signature);
         let call = self.call_declared(callee, signature, args);
         Ok(self.to.inst_results(call).into())

@@ -38,6 +38,8 @@ struct Translator<'a, M> {
     unwritten_since: Vec<Value>,
     /// The registers whose narrow lanes have no high bits set.
     zero_extended: EntitySet<clif::Value>,
+    /// The pointer whose extent this block last asked for, and the answer.
+    last_extent: Option<(Value, Parts)>,
     /// For a variadic function: what its named parameters take, and the registers that they leave.
     named: structs::Usage,
     spare: Vec<clif::Value>,
@@ -64,6 +66,7 @@ pub(crate) fn translate<M: cranelift_module::Module>(
         slots: SecondaryMap::new(),
         unwritten_since: Vec::new(),
         zero_extended: EntitySet::new(),
+        last_extent: None,
         named: structs::Usage::default(),
         spare: Vec::new(),
         span: func.span,
@@ -92,6 +95,7 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
         }
         for &block in loops.order() {
             self.to.switch_to_block(self.block(block));
+            self.last_extent = None;
             for &inst in &func.blocks[block].insts {
                 self.span = func.spans[inst];
                 let parts = self.inst(inst)?;
@@ -158,8 +162,10 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
             VaStart => self.start_list(args[0]).map(|()| Parts::new()),
             Launch | Print => self.call_with_words(inst),
             Acquire | Synchronize | Leave | Wait => self.request(inst).map(|()| Parts::new()),
-            ExtentBegin | ExtentEnd | StackMark | StackAlloc | StackRelease | FavoursGpu | Track
-            | Untrack => self.call_import(&format!("kc_{}", data.op.name()), args, data.ty),
+            ExtentBegin | ExtentEnd => self.extent(inst),
+            StackMark | StackAlloc | StackRelease | FavoursGpu | Track | Untrack => {
+                self.call_import(&format!("kc_{}", data.op.name()), args, data.ty)
+            }
             Jump | Branch | Switch | Return | Unreachable => self.terminator(inst).map(|()| Parts::new()),
             op => {
                 Err(unsupported(self.span, format_args!("`{}` has no meaning outside a launch", op.name())))

@@ -7,7 +7,7 @@ use cranelift_module::{DataId, Linkage};
 use kc_interface::host::UnitRecord;
 use kc_ir::{FuncId, Inst, Opcode, Type, ValueDef};
 
-use super::Translator;
+use super::{Parts, Translator};
 use crate::unit::{Result, unsupported};
 
 impl<M: cranelift_module::Module> Translator<'_, M> {
@@ -30,6 +30,20 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
         };
         let first = self.load_word(record, offset);
         self.to.ins().iadd_imm_u(first, i64::from(data.imm))
+    }
+
+    /// Either end of a pointer's object. They are mostly wanted together, and one call gives both.
+    pub(super) fn extent(&mut self, inst: Inst) -> Result<Parts> {
+        let pointer = self.func.args(inst)[0];
+        let ends = match self.last_extent.take() {
+            Some((last, ends)) if last == pointer => ends,
+            _ => {
+                let address = self.scalar(pointer)?;
+                let ends = self.call_named("kc_extent", &[address], [types::I64; 2])?;
+                self.last_extent.insert((pointer, ends)).1.clone()
+            }
+        };
+        Ok([ends[usize::from(self.func.insts[inst].op == Opcode::ExtentEnd)]].into_iter().collect())
     }
 
     /// Every function of an object file makes these requests, so each first tests whether there is any point.

@@ -51,6 +51,10 @@ impl Job<'_> {
             ((*stage == Stage::Preprocess).then(|| text.into_bytes()), files_read)
         } else {
             let program = kc::compile_bytes(path, bytes, &options)?;
+            // The runtime allocates, so it cannot serve the allocator too.
+            if program.entry("malloc").is_ok() || program.entry("free").is_ok() {
+                return Err(unsupported("a file that defines `malloc` or `free`"));
+            }
             let object = (*stage != Stage::Check).then(|| program.object(*object)).transpose()?;
             for warning in program.warnings().iter().filter(|_| !quiet) {
                 console::complain(&program.render(warning, errors.format()));

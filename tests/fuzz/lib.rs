@@ -17,7 +17,8 @@ pub fn show(sources: &SourceMap, diagnostics: &[Diagnostic]) {
 pub fn compile(source: &[u8], language: Language) {
     let syntax = kc_syntax::Options { language, ..Default::default() };
     let options = kc_lower::Options { syntax, ..Default::default() };
-    let compilation = kc_lower::compile(SourceMap::default(), "input", source, &options, &mut |_: &Path| None);
+    let compilation =
+        kc_lower::compile(SourceMap::default(), "input", source, &options, &mut |_: &Path| None);
     show(&compilation.unit.sources, &compilation.diagnostics);
     match &compilation.output {
         Some(lowered) => assert_eq!(kc_ir::verify(&lowered.module), []),

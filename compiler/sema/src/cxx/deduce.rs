@@ -367,8 +367,13 @@ impl Checker<'_> {
             && let Some(mut inner) = self.deduction(pattern.scope, pattern.parameters, &[])
         {
             self.nested(ident.span, |this| this.deduce_type(&mut inner, alias.declarator.ty, actual));
-            for (written, value) in self.nodes(written).into_iter().zip(inner.values) {
-                value.iter().for_each(|value| self.deduce_argument(deduction, written, value));
+            let written = self.nodes(written);
+            for (position, value) in inner.values.iter().enumerate().take(written.len()) {
+                match value {
+                    Some(Argument::Pack(pack)) => self.deduce_each(deduction, &written[position..], pack),
+                    Some(value) => self.deduce_argument(deduction, written[position], value),
+                    None => {}
+                }
             }
         }
     }

@@ -167,3 +167,10 @@ TEST(decltype_qualifier) {
     typename decltype(d)::Index b = d.field;
     CHECK(sizeof a + sizeof b == 4 && a + b == 7 && (decltype(d)::size) - 1 == 2);
 }
+
+template <size_t... I> __device__ int sum_of(const int *x, std::index_sequence<I...>) { return (x[I] + ...); }
+
+TEST(pack_through_an_alias) {
+    int x[] = {1, 2, 4, 8};
+    CHECK(sum_of(x, std::make_index_sequence<3>{}) == 7);
+}

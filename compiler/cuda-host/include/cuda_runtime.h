@@ -23,6 +23,8 @@ template <class T> cudaError_t cudaMallocPitch(T **to, size_t *pitch, size_t wid
 template <class T> cudaError_t cudaHostGetDevicePointer(T **to, void *pointer, unsigned flags) {
     return cudaHostGetDevicePointer((void **)to, pointer, flags);
 }
+inline cudaError_t cudaMemPrefetchAsync(const void *, size_t, cudaMemLocation, unsigned, __KC_STREAM) { return __KC_OK; }
+inline cudaError_t cudaMemAdvise(const void *, size_t, cudaMemoryAdvise, cudaMemLocation) { return __KC_OK; }
 inline cudaError_t cudaEventCreate(cudaEvent_t *to, unsigned flags) { return cudaEventCreateWithFlags(to, flags); }
 
 template <class T> cudaError_t cudaGetSymbolAddress(void **to, const T &symbol) {

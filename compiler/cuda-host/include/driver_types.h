@@ -132,12 +132,21 @@ struct cudaMemcpy3DParms {
     struct cudaExtent extent;
     enum cudaMemcpyKind kind;
 };
+enum cudaMemLocationType { cudaMemLocationTypeInvalid, cudaMemLocationTypeDevice, cudaMemLocationTypeHost };
+struct cudaMemLocation { enum cudaMemLocationType type; int id; };
 struct cudaPointerAttributes { enum cudaMemoryType type; int device; void *devicePointer, *hostPointer; };
 struct cudaFuncAttributes {
     size_t sharedSizeBytes, constSizeBytes, localSizeBytes;
     int maxThreadsPerBlock, numRegs, ptxVersion, binaryVersion, cacheModeCA, maxDynamicSharedSizeBytes;
     int preferredShmemCarveout;
 };
+
+/* Every program that needs these features names one of these types, and so hears why it cannot be built. */
+#define __KC_PRAGMA(text) _Pragma(#text)
+#define __KC_ABSENT(message) __KC_PRAGMA(GCC error message) int
+#define cudaGraph_t __KC_ABSENT("kc does not support CUDA graphs")
+#define cudaChannelFormatDesc __KC_ABSENT("kc does not support textures or surfaces")
+#define cudaResourceDesc cudaChannelFormatDesc
 
 /* What the runtime knows of the device. */
 struct __kcDevice { char name[256]; size_t memory; int processors, threads, shared, integrated; };

@@ -1,7 +1,7 @@
 /* Names from device-only headers that the host may meet in a signature or an alias. */
 #pragma once
 #include <array>
-#include <cuda_runtime.h>
+#include <cuda_bf16.h>
 #include <functional>
 #include <limits>
 #include <type_traits>

@@ -13,12 +13,15 @@ use crate::{failed, kc, succeeded, trial};
 /// As a Makefile for nvcc would give them.
 const FLAGS: &str = "-std=c++17 -arch=sm_80 --extended-lambda -Xcompiler -Wall,-Werror -MMD";
 
+/// Vulkan, as if the host could not see the device's memory.
+const STAGED: &str = "vulkan staging-bytes:4096";
+
 pub fn trials() -> Vec<Trial> {
     let mut trials =
         folder_trials![&[], needs_vulkan: false, host_errors_have_the_users_lines, names_what_is_missing];
-    for device in ["cpu", "vulkan"] {
+    for device in ["cpu", "vulkan", STAGED] {
         for (name, test) in [("launches", launches as fn(&str)), ("memory", memory), ("errors", errors)] {
-            trials.push(trial(format!("cuda {name} {device}"), device == "vulkan", move || test(device)));
+            trials.push(trial(format!("cuda {name} {device}"), device != "cpu", move || test(device)));
         }
     }
     trials
@@ -54,16 +57,22 @@ static PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| {
 
 /// Gives the report too, if the program lived to write one.
 fn run(part: &str, device: &str) -> (Output, Value) {
+    let (device, restriction) = device.split_once(' ').unwrap_or((device, ""));
     let report = tempfile::NamedTempFile::new().unwrap();
-    let output =
-        Command::new(&*PROGRAM).arg(part).env("KC_DEVICE", device).env("KC_REPORT", report.path()).output();
+    let output = Command::new(&*PROGRAM)
+        .arg(part)
+        .env("KC_DEVICE", device)
+        .env("KC_RESTRICT", restriction)
+        .env("KC_REPORT", report.path())
+        .output();
     (output.unwrap(), serde_json::from_reader(report).unwrap_or_default())
 }
 
 fn launches(device: &str) {
     let (output, report) = run("launches", device);
     assert_eq!(succeeded(&output), "before\nkernel 0 2.5\nlaunches passed\n");
-    assert_eq!((&report["device"]["kind"], &report["launches"]), (&device.into(), &13.into()));
+    assert!(device.starts_with(report["device"]["kind"].as_str().unwrap()));
+    assert_eq!(report["launches"], 13);
 }
 
 fn memory(device: &str) {
@@ -71,6 +80,7 @@ fn memory(device: &str) {
     if device == "cpu" {
         return assert_eq!(succeeded(&output), "followed\nfollowed\nmemory passed\n");
     }
+    // Whether managed memory can lie at its device address depends on the driver. A variable never does.
     assert!(output.stdout.ends_with(b"refused\nmemory passed\n"), "{output:?}");
     failed(&output, 0, r"\A(error\[E0840\]: `add_through` follows pointers[^\n]*\n  help[^\n]*\n)+\z");
 }

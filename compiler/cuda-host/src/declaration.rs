@@ -206,7 +206,7 @@ pub(crate) fn template_parameter(tokens: &Tokens<'_>, range: Range<usize>) -> (P
 /// Where a token stands among the namespaces.
 #[derive(Default)]
 pub(crate) struct Scope {
-    /// Outermost first. One without a name is empty.
+    /// Outermost first. One without a name is empty, and an inline one is left out, as the device's compiler has it.
     pub namespaces: Vec<String>,
     /// The outermost bracket around it that is not a namespace's: a class's or a function's, say.
     pub nested_in: Option<usize>,
@@ -218,6 +218,7 @@ impl Scope {
         for open in tokens.ancestors(at).collect::<Vec<_>>().into_iter().rev() {
             let is_name = |&at: &usize| tokens.is_word(at) || tokens.text(at) == "::";
             match tokens.backward(open).take_while(is_name).find(|&at| tokens.text(at) == "namespace") {
+                Some(keyword) if tokens.before(keyword) == "inline" => {}
                 Some(keyword) => scope.namespaces.push(tokens.spell(keyword + 1..open)),
                 None if tokens.text(open) == "{" && tokens.before(open).starts_with('"') => {}
                 None => return Scope { nested_in: Some(open), ..scope },

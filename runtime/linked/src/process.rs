@@ -57,6 +57,10 @@ pub fn run_options(device: Option<&str>) -> Result<RunOptions, Failure> {
         options.device = DeviceChoice::Cpu;
     }
     options.vulkan.local_rank = rank(&LOCAL_RANK);
+    for restriction in setting("KC_RESTRICT").iter().flat_map(|list| list.split(',')) {
+        let mistake = |cause| Failure::new(Status::Misuse, "E0840", format!("KC_RESTRICT: {cause}"));
+        options.vulkan.restrictions.set(restriction).map_err(mistake)?;
+    }
     Ok(options)
 }
 

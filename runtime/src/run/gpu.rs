@@ -68,7 +68,7 @@ impl Gpu {
         let prefers_descriptors = target.class == DeviceClass::SoftwareVulkan
             && largest <= self.device.descriptor_range()
             && job.pointers().count() <= MOST_PREFERRED_DESCRIPTORS
-            && job.pointers().all(Pointer::has_object);
+            && job.pointers().all(|it| it.has_object() && (it.address == 0 || !it.window().is_empty()));
         Variant {
             scale: if job.is_grid() { Scale::default() } else { Scale::of(target.class, job.counts) },
             small_objects: largest < SMALL_OBJECT_BYTES && job.pointers().flat_map(Pointer::extent).all(near),
@@ -253,5 +253,5 @@ impl Gpu {
 
 /// An empty object has no mirror. Every access to it fails its check, as one to null does.
 fn device_pointer<'a>(mirrors: &'a Mirrors, pointer: &Pointer) -> Value<'a> {
-    mirrors.locate(pointer).map_or(Value::Null, Value::Memory)
+    mirrors.locate(pointer).map_or(Value::Dangling(pointer.address as u64), Value::Memory)
 }

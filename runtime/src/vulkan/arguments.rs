@@ -49,6 +49,13 @@ impl<'a> Sources<'a> {
                 (Role::Block, Some((buffer, offset))) => {
                     Input::Record(buffer.clone(), *offset, block_bytes.into())
                 }
+                (&Role::Pointer(index), _)
+                    if let Location::Block { .. } = argument.location
+                        && let Some(&Value::Dangling(address)) =
+                            self.launch.arguments.get(index as usize) =>
+                {
+                    Input::Number(address)
+                }
                 (role, _) => self.input(role).ok_or_else(|| self.unsuitable(argument))?,
             };
             match argument.location {
@@ -81,7 +88,7 @@ impl<'a> Sources<'a> {
         let number = match *role {
             Role::Scalar(index) => match launch.arguments.get(index as usize)? {
                 Value::Scalar(bits) => *bits,
-                Value::Memory(_) | Value::Null => return None,
+                Value::Memory(_) | Value::Null | Value::Dangling(_) => return None,
             },
             Role::ExtentBegin(index) => extent(index, 0)? as u64,
             Role::ExtentEnd(index) => extent(index, 1)? as u64,
@@ -112,7 +119,7 @@ impl<'a> Sources<'a> {
         };
         match value {
             Value::Memory(memory) => Some(Some(memory)),
-            Value::Null => Some(None),
+            Value::Null | Value::Dangling(_) => Some(None),
             Value::Scalar(_) => None,
         }
     }

@@ -28,6 +28,8 @@ pub enum Value<'a> {
     Memory(Memory<'a>),
     /// A null pointer.
     Null,
+    /// A pointer that keeps this value but reaches nothing. Bound to a descriptor, it is null.
+    Dangling(u64),
 }
 
 /// A kernel, its sizes and its arguments.

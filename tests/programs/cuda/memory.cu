@@ -4,7 +4,7 @@
 #include <numeric>
 #include <vector>
 
-namespace tables { static __constant__ int weights[4] = {1, 2, 3, 4}; }
+namespace tables { inline namespace v1 { static __constant__ int weights[4] = {1, 2, 3, 4}; } }
 __device__ int weights = 100, unused[2];
 __managed__ int total = 5;
 
@@ -22,6 +22,8 @@ __global__ void add(Span span, int amount) {
 }
 __global__ void weigh(int *out) { *out = tables::weights[1] + tables::weights[3] + weights++, total += 1; }
 __global__ void add_through(Span *spans) { spans[threadIdx.x].start[0] += spans[threadIdx.x].length; }
+
+__global__ void keep(const void *pointer, const void **out) { *out = pointer ? pointer : out; }
 
 static void add_to(int *start, int length, int amount, cudaStream_t stream = 0) {
     add<<<(length + 47) / 48, 48, 0, stream>>>({'x', start, length}, amount);
@@ -52,6 +54,8 @@ static void device_memory(int *a) {
     OK(cudaMemcpy(on_device, spans, sizeof spans, cudaMemcpyHostToDevice));
     add_through<<<1, 2>>>(on_device);
     CHECK(fetched(a + 5) == 12 && fetched(rows) == 9);
+    keep<<<1, 1>>>(square, (const void **)rows);
+    CHECK(fetched((void **)rows) == square);
     OK(cudaFree(rows));
 }
 

@@ -160,9 +160,7 @@ impl Context {
         let code = action(self).err().unwrap_or(Code::SUCCESS);
         self.sticky = code.is_sticky().then_some(code);
         if code == Code::ILLEGAL_ADDRESS && self.met_host_pointer {
-            explain(
-                "  note: a kernel was given a pointer to no device, managed or pinned memory, which it sees as null",
-            );
+            explain("  note: a kernel was given a pointer to no device, managed or pinned memory");
         }
         code
     }

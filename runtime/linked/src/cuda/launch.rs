@@ -78,7 +78,7 @@ impl Context {
             return Ok(());
         }
         let Configuration { grid, block, shared_bytes } = configuration;
-        let mut words = SmallVec::<[u64; 32]>::new();
+        let (mut words, mut strays) = (SmallVec::<[u64; 32]>::new(), Vec::new());
         for field in &signature.fields {
             let mut bytes = [0; size_of::<u64>()];
             // SAFETY: the caller's promise, and the field lies within its argument.
@@ -87,18 +87,25 @@ impl Context {
                 argument.add(field.offset as usize).copy_to(bytes.as_mut_ptr(), field.bytes.into());
             }
             let word = u64::from_le_bytes(bytes);
-            // CUDA minds a stray pointer only if it is used.
-            let is_stray = field.is_pointer && word != 0 && !self.memory.lend(word as usize);
-            self.met_host_pointer |= is_stray;
-            words.push(if is_stray { 0 } else { word });
+            if field.is_pointer && word != 0 && !self.memory.lend(word as usize) {
+                strays.push(word as *mut u8);
+            }
+            words.push(word);
         }
         words.extend(block.map(u64::from).into_iter().chain([shared_bytes as u64]));
         self.prepare_for(unit, signature)?;
 
         let kernel = unit.kernels.start + signature.kernel;
         let launch = GridLaunch { kernel, grid, block, shared_bytes: shared_bytes as u32, arguments: &words };
-        // SAFETY: the words are as the signature says, and each pointer is null or belongs to an allocation.
-        match unsafe { self.run.launch_grid(&launch) }.map_err(Code::from) {
+        // CUDA minds a stray pointer only if it is followed, so for this launch each is an empty object.
+        self.met_host_pointer |= !strays.is_empty();
+        // SAFETY: the words are as the signature says, and each pointer belongs to an object.
+        let launched = unsafe {
+            strays.iter().for_each(|&stray| self.run.track(stray, 0));
+            self.run.launch_grid(&launch)
+        };
+        strays.into_iter().for_each(|stray| self.run.untrack(stray));
+        match launched.map_err(Code::from) {
             Err(code) if code.is_sticky() => self.unreported = Some(code),
             Err(Code::NO_KERNEL_IMAGE) => return self.refuse(stub, Code::NO_KERNEL_IMAGE),
             launched => launched?,

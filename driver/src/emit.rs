@@ -1,7 +1,7 @@
 //! A program's kernels, finished for a Vulkan host other than kc's own runtime.
 
 use kc_diagnostics::{Diagnostic, Span};
-use kc_interface::{KernelReflection, Reflection, Target};
+use kc_interface::{KernelReflection, NestPlan, Reflection, Target};
 use kc_ir::FuncId;
 use kc_spirv::Bindings;
 
@@ -20,16 +20,7 @@ impl Program {
     ///
     /// No host test chooses among variants here, so while checks are on, every access has one.
     pub fn spirv(&self, target: &Target) -> Result<Spirv, Error> {
-        self.finish(target, Request::default())
-    }
-
-    /// As [`Program::spirv`], where CUDA kernels will only be launched with this block. They may be quicker for it,
-    /// and their [reflection](Spirv::reflection) gives the workgroup that stands for a block.
-    pub fn spirv_for_block(&self, target: &Target, block: [u32; 3]) -> Result<Spirv, Error> {
-        self.finish(target, Request { block: Some(block), ..Request::default() })
-    }
-
-    fn finish(&self, target: &Target, request: Request) -> Result<Spirv, Error> {
+        let request = Request { block: self.0.options.block, half_storage: true, ..Request::default() };
         let mut stages = Specializer::new(self);
         let kernels = Kernel::all(self)
             .filter(|kernel| kernel.nest(self.ir()).is_none_or(|nest| nest.cpu_only.is_none()));
@@ -83,14 +74,16 @@ impl Spirv {
     pub fn reflection(&self) -> Reflection {
         let mut interfaces = self.shader.kernels.iter().cloned();
         let mut described = Vec::new();
-        for GpuKernel { functions, group_size, plan, .. } in &self.kernels {
+        for GpuKernel { functions, group_size, plan, half_arrays, .. } in &self.kernels {
             // The kernel that finishes a reduction has the same volume, along one axis.
             let shapes = [(*group_size, plan.clone()), ([group_size.iter().product(), 1, 1], None)];
             for ((&id, (group_size, nest)), interface) in functions.iter().zip(shapes).zip(&mut interfaces) {
-                described.push(KernelReflection {
-                    nest,
-                    ..kc_spirv::reflect(&self.stages.module.functions[id], interface, group_size)
-                });
+                let mut kernel = kc_spirv::reflect(&self.stages.module.functions[id], interface, group_size);
+                for &index in half_arrays.iter().filter(|_| id == functions[0]) {
+                    let hidden = nest.as_ref().map_or(0, NestPlan::hidden_parameters);
+                    kernel.parameters[hidden + index as usize].holds_halves = true;
+                }
+                described.push(KernelReflection { nest, ..kernel });
             }
         }
         kc_spirv::reflect_module(&self.stages.module, described)

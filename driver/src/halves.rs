@@ -1,13 +1,13 @@
 //! Says what the half rewrite makes of each kernel, by making it for a desktop GPU.
 
 use kc_diagnostics::{Diagnostic, Span};
-use kc_interface::Target;
+use kc_interface::{NestPlan, Target};
 use kc_ir::{Function, Inst, Opcode, Rule, Scalar};
 
 use crate::specialize::{GpuKernel, Kernel, Request, Specializer};
 use crate::{Error, Half, Program};
 
-/// The block that a CUDA kernel is taken to be launched with.
+/// The block that a CUDA kernel is taken to be launched with, unless the options give one.
 const BLOCK: [u32; 3] = [32, 8, 1];
 
 /// What `-C half` does to one parallel nest or CUDA kernel.
@@ -32,11 +32,16 @@ impl Program {
     pub fn half_reports(&self) -> Result<Vec<HalfReport>, Error> {
         let (mut stages, half) = (Specializer::new(self), self.0.options.half);
         let report = |kernel: Kernel| {
-            let block = kernel.nest(self.ir()).is_none().then_some(BLOCK);
+            let block = kernel.nest(self.ir()).is_none().then(|| self.0.options.block.unwrap_or(BLOCK));
             let request = Request { trusts_footprint: true, half_storage: true, block, ..Request::default() };
             let made =
                 stages.for_gpu(kernel, request, &Target::portable()).map_err(|error| self.error(error))?;
-            Ok(self.half_report(kernel, &made, &stages.module.functions[made.functions[0]]))
+            let plain = stages.narrowed_without_checks(kernel, block);
+            let mut report = self.half_report(kernel, &made, &stages.module.functions[made.functions[0]]);
+            report.remark = single_precision(&plain)
+                .into_iter()
+                .fold(report.remark, |remark, (span, why)| remark.with_label(span, why));
+            Ok(report)
         };
         Kernel::all(self).filter(|_| half != Half::Off).map(report).collect()
     }
@@ -59,15 +64,11 @@ impl Program {
             None => format!("packed: neighbouring {neighbours} share each operation on halves"),
         };
 
-        let own = code.param_values().len()
-            - kernel.nest(self.ir()).map_or(code.params.len(), |nest| nest.parameters.len());
+        let own = made.plan.as_ref().map_or(0, NestPlan::hidden_parameters);
         let name =
             |&index: &u32| code.name_of(code.param_values()[own + index as usize]).map(ToString::to_string);
         let arrays: Vec<String> = made.half_arrays.iter().filter_map(name).collect();
         let mut remark = Diagnostic::remark(kernel.span(self.ir()), reason.clone());
-        for (span, why) in single_precision(code) {
-            remark = remark.with_label(span, why);
-        }
         if !arrays.is_empty() {
             remark = remark.with_note(format!("kept as f16 on the device: `{}`", arrays.join("`, `")));
         }
@@ -84,10 +85,8 @@ impl Program {
 
 /// The first place of each kind where work is not done on halves, with the reason.
 fn single_precision(code: &Function) -> Vec<(Span, &'static str)> {
-    let widens_half = |&arg| matches!(code.operation(arg), Some((Opcode::FConvert, &[half])) if code.ty(half).scalar == Scalar::F16);
     let why = |inst: Inst| match (code.insts[inst].op, code.insts[inst].ty.scalar) {
-        // An operation on widened halves alone is the overflow test's.
-        (Opcode::FAdd | Opcode::FSub, Scalar::F32) if !code.args(inst).iter().all(widens_half) => {
+        (Opcode::FAdd | Opcode::FSub, Scalar::F32) => {
             Some("this stays f32, as it is an accumulator or comes from one")
         }
         (Opcode::Load, Scalar::F32) => {

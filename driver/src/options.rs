@@ -86,6 +86,9 @@ pub struct Options {
     pub checks: bool,
     /// Whether SPIR-V that is emitted takes its memory through descriptors, not device addresses.
     pub descriptors: bool,
+    /// The only block that emitted CUDA kernels will be launched with. They may be quicker for it, and their
+    /// reflection gives the workgroup that stands for a block.
+    pub block: Option<[u32; 3]>,
     /// Whether to look for parallel loops. Without, the program runs as sequential C.
     pub parallelize: bool,
     /// Whether each loop's verdict comes with its explanation, which takes time.
@@ -121,6 +124,7 @@ impl Default for Options {
             half: Half::Off,
             checks: true,
             descriptors: false,
+            block: None,
             parallelize: true,
             explain: false,
             verify: false,
@@ -162,7 +166,11 @@ impl Options {
             }
             "checks" => self.checks = choose(value, &[("on", true), ("off", false)])?,
             "bindings" => self.descriptors = choose(value, &[("addresses", false), ("descriptors", true)])?,
-            _ => return Err("expected opt-level, fp, half, checks or bindings".into()),
+            "block" => {
+                self.block =
+                    Some(parse_block(value).ok_or("expected X[,Y[,Z]], with 1 to 1024 threads in all")?)
+            }
+            _ => return Err("expected opt-level, fp, half, checks, bindings or block".into()),
         }
         Ok(())
     }
@@ -187,6 +195,14 @@ impl Options {
         }
         Ok(())
     }
+}
+
+fn parse_block(text: &str) -> Option<[u32; 3]> {
+    let mut block = [1u32; 3];
+    for (axis, size) in text.split(',').enumerate() {
+        *block.get_mut(axis)? = size.parse().ok()?;
+    }
+    (1..=1024).contains(&block.into_iter().fold(1, u32::saturating_mul)).then_some(block)
 }
 
 fn choose<T: Copy>(text: &str, choices: &[(&str, T)]) -> Result<T, String> {

@@ -176,6 +176,15 @@ impl Specializer {
         })
     }
 
+    /// A kernel's body after the half rewrite, with nothing in it that the source does not compute.
+    pub(crate) fn narrowed_without_checks(&mut self, kernel: Kernel, block: Option<[u32; 3]>) -> Function {
+        let mut body = self.study(kernel, block).prover.function().clone();
+        let (Compiled { trace, options, .. }, nest) = (&*self.program.0, kernel.nest(&self.module).cloned());
+        let half = HalfOptions { nest: nest.as_ref(), storage: true, checks: false };
+        kc_widen::to_half(&mut body, &mut self.module, half, trace.optimizer(options));
+        body
+    }
+
     /// Gives every kernel the precision that it would have on a device, for the interpreter.
     pub(crate) fn apply_half(&mut self) {
         let Compiled { trace, options, .. } = &*self.program.0;

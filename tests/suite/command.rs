@@ -38,6 +38,7 @@ pub fn trials() -> Vec<Trial> {
         a_closed_pipe_is_no_error,
         runs_main_and_sets_globals,
         verifies_and_repeats,
+        says_what_half2_packs,
         emits_every_kind,
         wrong_usage_is_status_2,
         works_without_vulkan
@@ -172,6 +173,18 @@ fn verifies_and_repeats(here: &Folder) {
     let report = here.json("run invert.c p=[[[1,2,3]]] --repeat 3 --verify --out p=p.npy");
     assert_eq!(report["verify"]["p"]["absolute"], 0.0);
     assert_eq!(here.numbers("p.npy"), [254.0, 253.0, 252.0]);
+}
+
+fn says_what_half2_packs(here: &Folder) {
+    let packed = &here.json("check scale.c -C half=half2")["halves"][0];
+    assert_eq!((&packed["packed"], packed["arrays"].as_array().map(Vec::len)), (&Value::Bool(true), Some(2)));
+    here.write("warp.cu", "__global__ void f(float *x) { x[threadIdx.x] += __shfl_xor_sync(~0, x[0], 1); }");
+    assert_eq!(
+        here.json("check warp.cu -C half=half2")["halves"][0]["reason"],
+        "not packed: it has warp operations"
+    );
+    succeeded(&here.kc("scale.c -C half=half2 --emit reflect=scale.json"));
+    assert_eq!(std::fs::read_to_string(here.path("scale.json")).unwrap().matches("holds_halves").count(), 2);
 }
 
 fn emits_every_kind(here: &Folder) {

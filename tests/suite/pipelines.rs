@@ -52,9 +52,9 @@ fn build(device: &mut Device, case: &Case) {
         value.into_iter().flat_map(|value| value.split(',')).map(|number| number.parse::<u32>().unwrap())
     };
     let block = [0, 1, 2].map(|axis| numbers("--block").nth(axis).unwrap_or(1));
-    let options = kc::Options { entries: vec![case.entry.clone()], ..Default::default() };
+    let options = kc::Options { entries: vec![case.entry.clone()], block: Some(block), ..Default::default() };
     let program = kc::compile_file(&case.path, &options).unwrap();
-    let module = program.spirv_for_block(&device.info().target, block).unwrap();
+    let module = program.spirv(&device.info().target).unwrap();
     let described = module.reflection().kernels.remove(0);
     // SAFETY: the module is kc's own, and comes with its description.
     let kernel = unsafe { device.kernel(module.words(), &described.interface) }.unwrap();

@@ -73,6 +73,11 @@ pub struct NestPlan {
 }
 
 impl NestPlan {
+    /// How many of the kernel's parameters come before the nest's own.
+    pub fn hidden_parameters(&self) -> usize {
+        3 + usize::from(self.finish.is_some())
+    }
+
     /// The workgroups of this size that give each invocation one tile of these trip counts.
     pub fn groups(&self, counts: [u32; 3], group_size: [u32; 3]) -> [u32; 3] {
         let teams = [group_size[0] / self.team, group_size[1], group_size[2]];

@@ -152,6 +152,9 @@ pub struct ParameterReflection {
     /// `ptr`, `bool`, `i8` to `i64` or `f16` to `f64`.
     #[serde(rename = "type")]
     pub ty: String,
+    /// Whether it points to what the source calls `float`, and the kernel takes as f16.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub holds_halves: bool,
 }
 
 /// A global variable, which the host allocates and keeps between dispatches.

@@ -10,6 +10,7 @@ pub fn reflect(func: &Function, interface: KernelInterface, group_size: [u32; 3]
     let parameter = |&param| ParameterReflection {
         name: func.name_of(param).map_or_else(String::new, |name| name.to_string()),
         ty: func.ty(param).to_string(),
+        holds_halves: false,
     };
     let parameters = func.param_values().iter().map(parameter).collect();
     KernelReflection { interface, parameters, group_size, nest: None }

@@ -96,6 +96,11 @@ impl<'a> Straight<'a> {
         self.insts_of(self.entrances.header).iter().chain(self.insts_of(self.body)).copied()
     }
 
+    /// Whether it compares its counter as a signed number.
+    pub fn is_signed(&self) -> bool {
+        self.less == Opcode::SLt
+    }
+
     /// The values that it defines.
     pub fn defined(&self) -> EntitySet<Value> {
         let results = self.insts().filter_map(|inst| self.func.result(inst));

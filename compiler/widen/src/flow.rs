@@ -173,6 +173,19 @@ pub fn call(b: &mut Builder<'_>, callee: &Function, args: &[Value]) -> Values {
     results
 }
 
+/// The low and the high lanes of a vector that has an even number.
+pub fn halves_of(b: &mut Builder<'_>, vector: Value) -> [Value; 2] {
+    let half = b.func.ty(vector).with_lanes(b.func.ty(vector).lanes / 2);
+    [0, half.lanes].map(|first| {
+        if !half.is_vector() {
+            return b.value(Opcode::Extract, half, first.into(), &[vector]);
+        }
+        let picks = (first..first + half.lanes).map(|lane| b.int(Type::I32, lane.into()));
+        let args: Values = [vector; 2].into_iter().chain(picks).collect();
+        b.value(Opcode::Swizzle, half, 0, &args)
+    })
+}
+
 /// The value of the invocation whose place in the subgroup differs from this one's in these bits.
 pub fn exchange(b: &mut Builder<'_>, value: Value, bits: i64) -> Value {
     let (ty, lane) = (b.func.ty(value), b.value(Opcode::SubgroupLane, Type::I32, 0, &[]));

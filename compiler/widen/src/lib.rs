@@ -21,6 +21,7 @@ mod memory;
 mod profile;
 mod rows;
 mod sharing;
+mod sink;
 mod tile;
 mod tuning;
 

@@ -40,6 +40,8 @@ pub struct Tuning {
     pub access_bytes: u32,
     /// Invocations in a workgroup.
     pub group_invocations: u32,
+    /// The same where each has much to do, so that there may be few.
+    pub busy_group_invocations: u32,
     /// How many of them lie along axis 0, in a nest of several axes.
     pub group_width: u32,
     /// The fewest invocations that coarsening leaves in a CUDA block.
@@ -71,6 +73,7 @@ const GPU: Tuning = Tuning {
     unroll: 4,
     access_bytes: 16,
     group_invocations: 256,
+    busy_group_invocations: 128,
     group_width: 64,
     least_invocations: u32::MAX,
     group_limit: 1024,
@@ -98,6 +101,7 @@ const SOFTWARE_VULKAN: Tuning = Tuning {
     unroll: 4,
     access_bytes: 32,
     group_invocations: 64,
+    busy_group_invocations: 32,
     group_width: 64,
     least_invocations: 8,
     group_limit: 256,
@@ -125,6 +129,7 @@ const CPU: Tuning = Tuning {
     unroll: 4,
     access_bytes: 0,
     group_invocations: 1,
+    busy_group_invocations: 1,
     group_width: 1,
     least_invocations: 1,
     group_limit: 1,

@@ -6,7 +6,7 @@ use super::job::volume;
 
 /// Each new workgroup size is another pipeline for the driver to compile, which a launch of fewer
 /// workgroups than this cannot repay.
-const MIN_GROUPS_TO_RESHAPE: u64 = 256;
+const MIN_GROUPS_TO_RESHAPE: u64 = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Shape {

@@ -1,6 +1,6 @@
 //! Arithmetic, comparisons and conversions on one register at a time.
 
-use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
+use cranelift_codegen::ir::condcodes::{CondCode, FloatCC, IntCC};
 use cranelift_codegen::ir::{self as clif, InstBuilder, types};
 use kc_ir::{Inst, Opcode, Scalar, Type};
 use smallvec::SmallVec;
@@ -97,6 +97,23 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
             }
             _ => return None,
         })
+    }
+
+    /// The opposite of a scalar condition, as a comparison that a branch can absorb.
+    pub(super) fn negated(&mut self, condition: clif::Value) -> clif::Value {
+        let dfg = &self.to.func.dfg;
+        match dfg.value_def(condition).inst().map(|inst| dfg.insts[inst]) {
+            Some(clif::InstructionData::IntCompare { cond, args: [a, b], .. }) => {
+                self.to.ins().icmp(cond.complement(), a, b)
+            }
+            Some(clif::InstructionData::FloatCompare { cond, args: [a, b], .. }) => {
+                self.to.ins().fcmp(cond.complement(), a, b)
+            }
+            _ => {
+                let zero = self.int(self.type_of(condition), 0);
+                self.to.ins().icmp(IntCC::Equal, condition, zero)
+            }
+        }
     }
 
     /// `a < b ? a : b`, or the same with `>`, in the form that Cranelift makes one instruction of.

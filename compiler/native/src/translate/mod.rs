@@ -33,6 +33,8 @@ struct Translator<'a, M> {
     to: FunctionBuilder<'a>,
     values: SecondaryMap<Value, Parts>,
     blocks: SecondaryMap<Block, Option<clif::Block>>,
+    /// How many loops surround each block.
+    depths: SecondaryMap<Block, u32>,
     slots: SecondaryMap<Slot, Option<clif::StackSlot>>,
     /// The latest loads of this block, if nothing has been written since.
     unwritten_since: Vec<Value>,
@@ -63,6 +65,7 @@ pub(crate) fn translate<M: cranelift_module::Module>(
         to: FunctionBuilder::new(output, scratch),
         values: SecondaryMap::with_capacity(func.value_count()),
         blocks: SecondaryMap::new(),
+        depths: SecondaryMap::new(),
         slots: SecondaryMap::new(),
         unwritten_since: Vec::new(),
         zero_extended: EntitySet::new(),
@@ -84,6 +87,7 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
         let cfg = Cfg::new(func);
         let loops = Loops::new(&cfg, &Dominators::new(&cfg));
         for &block in loops.order() {
+            self.depths[block] = loops.innermost(block).map_or(0, |id| loops[id].depth);
             let made = *self.blocks[block].insert(self.to.create_block());
             for &param in &func.blocks[block].params {
                 self.values[param] =
@@ -190,7 +194,13 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
             Opcode::Branch => {
                 let (condition, then, otherwise) =
                     (self.scalar(args[0])?, self.edge(&edges[0])?, self.edge(&edges[1])?);
-                self.to.ins().brif(condition, then.0, &then.1, otherwise.0, &otherwise.1);
+                // Cranelift lays out the second arm first, so that should be the one that stays in a loop.
+                if self.depths[edges[0].target] > self.depths[edges[1].target] {
+                    let negated = self.negated(condition);
+                    self.to.ins().brif(negated, otherwise.0, &otherwise.1, then.0, &then.1);
+                } else {
+                    self.to.ins().brif(condition, then.0, &then.1, otherwise.0, &otherwise.1);
+                }
             }
             Opcode::Switch => self.switch(args, edges)?,
             Opcode::Return => {

@@ -5,20 +5,21 @@
 
 mod grid;
 mod group;
+mod layout;
 mod stage;
 
-use kc_interface::{Features, NestPlan, Scale, Target};
+use kc_interface::{NestPlan, Scale, Target};
 use kc_ir::{Builder, Edge, FuncId, Function, FunctionKind, Module, Name, Nest, Opcode, Type, Value};
 
 use crate::accumulators::{Accumulators, WORD_BYTES};
 use crate::flow::{Steps, Values, divert_checks, element, only_if, repeat};
-use crate::histogram::{self, Histogram, Team};
-use crate::profile::{Pattern, Profile};
+use crate::histogram::{Histogram, Team};
 use crate::tile::Tiler;
 use crate::tuning::Tuning;
-use crate::{Obstacle, Options, add, declare, memory, rows};
+use crate::{Obstacle, Options, add, declare, memory};
 use grid::{Grid, flat_index};
 use group::Group;
+use layout::Layout;
 
 /// The workgroups that every device takes in one dispatch.
 const MOST_GROUPS: u32 = 65_535;
@@ -50,40 +51,12 @@ pub fn for_gpu<'a>(
     let widening = options.into();
     let (tuning, options) = (Tuning::new(target.class, scale, widening, body), widening.optimizer);
     let accumulators = Accumulators::new(module, nest);
-    let copies = tuning.own_histograms && tuning.histogram_bytes > 0 && !histogram::bins(body).is_empty();
-    let volume = if copies {
-        target.subgroup_size.unwrap_or(tuning.least_invocations)
-    } else {
-        tuning.group_invocations
-    };
-    let volume = 1 << volume.min(target.limits.group_invocations).ilog2();
+    let axes = nest.axes.into();
+    let tiler = Tiler { body, axes, accumulators: accumulators.count(), tuning: &tuning, options, step: 1 };
+    let Layout { tiling, group_size, sharers, is_staged, copies_histograms: copies, loops } =
+        Layout::new(module, tiler, target);
+    let volume = group_size.iter().product();
     let group = Group { accumulators: &accumulators, volume, subgroup_size: target.subgroup_size };
-    let tiler = Tiler {
-        body,
-        axes: nest.axes.into(),
-        accumulators: accumulators.count(),
-        tuning: &tuning,
-        options,
-        step: 1,
-    };
-    let profile = Profile::new(&tiler);
-    let group_size = group_size(nest, &profile, &tuning, volume);
-    let sharers = tuning.row_sharers.min(group_size[0]).min(target.subgroup_size.unwrap_or(1));
-    let may_share = profile.pattern == Pattern::Looping
-        && sharers > 1
-        && target.features.contains(Features::SUBGROUP_EXCHANGE);
-    let own = tiler.axes..tiler.axes + tiler.accumulators;
-    let shared =
-        may_share.then(|| rows::rewrite(body, |rows| rows::team::share_out(rows, sharers, own))).flatten();
-    let sharers = if shared.is_some() { sharers } else { 1 };
-    let tiler = Tiler {
-        body: shared.as_ref().unwrap_or(body),
-        step: if tuning.spread { group_size[0] } else { 1 },
-        ..tiler
-    };
-    let staged = stage::tiling(module, &tiler, &profile, group_size, target.limits.shared_bytes);
-    let is_staged = staged.is_some();
-    let tiling = staged.unwrap_or_else(|| tiler.tiling(module, &profile));
 
     let mut main = declare_main(module, nest, body);
     let entry = main.entry();
@@ -91,8 +64,7 @@ pub fn for_gpu<'a>(
     let all = b.func.param_values().to_vec();
     let (hidden, params) = all.split_at(all.len() - nest.parameters.len());
     let counts = [hidden[0], hidden[1], hidden[2]];
-    let grid =
-        Grid { tiling: &tiling, axes: nest.axes.into(), spread: tuning.spread, sharers, counts, params };
+    let grid = Grid { tiling: &tiling, axes, spread: tuning.spread, sharers, counts, params };
     let team = Team { member: flat_index(b, Opcode::ThreadIndex, Opcode::GroupSize), size: volume, copies };
     let budget =
         tuning.histogram_bytes.min(target.limits.shared_bytes / if nest.combine.is_some() { 2 } else { 1 });
@@ -123,15 +95,17 @@ pub fn for_gpu<'a>(
         let finish = finisher(module, body, &group);
         add(module, finish, options)
     });
+    // The table's figures are for its usual workgroup.
+    let smaller_by = (tuning.group_invocations / volume).max(1);
     // A driver that cuts loops short counts the trips of a body's loops over all the strides.
-    let group_limit = if target.cuts_loops && profile.loops { MOST_GROUPS } else { tuning.group_limit };
+    let group_limit = if target.cuts_loops && loops { MOST_GROUPS } else { tuning.group_limit * smaller_by };
     let plan = NestPlan {
         tile: tiling.size(),
         group_size,
         team: sharers,
         reshapeable: sharers == 1 && (!tuning.spread || tiling.size()[0] == 1),
         group_limit: strides.then_some(group_limit),
-        strides: if profile.loops { 1 } else { tuning.strides * (tuning.group_invocations / volume).max(1) },
+        strides: if loops { 1 } else { tuning.strides * smaller_by },
         finish: finish.map(|id| module.functions[id].name.to_string()),
     };
     GpuKernels { main, finish, plan, obstacle: tiling.obstacle }
@@ -162,17 +136,6 @@ fn declare_kernel(
         name.into_iter().for_each(|name| func.set_name(func.param_values()[index], name));
     }
     func
-}
-
-fn group_size(nest: &Nest, profile: &Profile, tuning: &Tuning, volume: u32) -> [u32; 3] {
-    let width = match profile.pattern {
-        _ if nest.axes == 1 => volume,
-        Pattern::Contraction => 1 << volume.ilog2().div_ceil(2),
-        Pattern::Stream | Pattern::Stencil | Pattern::Crossing | Pattern::Looping => {
-            volume.min(tuning.group_width)
-        }
-    };
-    [width, volume / width, 1]
 }
 
 /// Brings each invocation whose check fails here, with nothing to add, since barriers follow.

@@ -9,6 +9,7 @@ use kc_ir::{Builder, Cfg, EntitySet, Function, Inst, Module, Opcode, Rule, Secon
 
 use super::storage::Arrays;
 use crate::flow::{Values, only_if};
+use crate::lanes::is_finite;
 
 /// The most steps that wait for one test.
 const LONGEST_RUN: usize = 32;
@@ -107,19 +108,16 @@ impl Narrower<'_> {
         self.halves[value].unwrap_or_else(|| {
             let half = b.convert(Opcode::FConvert, Type::F16, value);
             if self.checks && b.func.def(value) != kc_ir::ValueDef::Undef {
-                self.check(b, half, value);
+                let fits = fits(b, half, value);
+                self.check(b, fits);
             }
             half
         })
     }
 
-    /// Fails if `half` is infinite though `exact` is finite.
-    fn check(&mut self, b: &mut Builder<'_>, half: Value, exact: Value) {
-        let (fits, is_finite) = (is_finite(b, half), is_finite(b, exact));
-        let is_special = b.op(Opcode::Not, &[is_finite]);
-        let (fine, zero) = (b.op(Opcode::Or, &[fits, is_special]), b.int(Type::I64, 0));
-        let site = self.module.sites.push(Site::HalfOverflow(b.span));
-        b.effect(Opcode::Check, site.index() as u32, &[fine, zero, zero]);
+    fn check(&mut self, b: &mut Builder<'_>, fits: Value) {
+        let (site, zero) = (self.module.sites.push(Site::HalfOverflow(b.span)), b.int(Type::I64, 0));
+        b.effect(Opcode::Check, site.index() as u32, &[fits, zero, zero]);
     }
 
     fn edges(&mut self, b: &mut Builder<'_>, inst: Inst, params: &SecondaryMap<kc_ir::Block, Values>) {
@@ -193,14 +191,24 @@ impl Narrower<'_> {
         let is_finite = is_finite(b, half);
         let is_suspect = b.op(Opcode::Not, &[is_finite]);
         only_if(b, is_suspect, |b| {
+            // Products are made afresh, so that the usual path need not keep one that it has fused.
+            let (mut redone, mut all_fit) = (Vec::<(Value, Value)>::new(), b.bool(true));
             for Step(step) in run {
-                b.span = b.func.spans[step];
-                let operands = Values::from(b.func.args(step));
-                let operands: Values =
-                    operands.iter().map(|&half| b.convert(Opcode::FConvert, Type::F32, half)).collect();
+                let mut operands = Values::from(b.func.args(step));
+                for operand in &mut operands {
+                    let half =
+                        redone.iter().find(|(old, _)| old == operand).map_or(*operand, |&(_, new)| new);
+                    *operand = b.convert(Opcode::FConvert, Type::F32, half);
+                }
                 let exact = b.op(b.func.insts[step].op, &operands);
-                b.func.result(step).into_iter().for_each(|half| self.check(b, half, exact));
+                let Some(old) = b.func.result(step) else { continue };
+                let is_product = old != half && b.func.insts[step].op == Opcode::FMul;
+                let new = if is_product { b.convert(Opcode::FConvert, Type::F16, exact) } else { old };
+                redone.push((old, new));
+                let fits = fits(b, new, exact);
+                all_fit = b.op(Opcode::And, &[all_fit, fits]);
             }
+            self.check(b, all_fit);
         });
     }
 }
@@ -219,9 +227,11 @@ fn is_exact(func: &Function, value: Value) -> bool {
     number.is_some_and(|number| Type::F16.float_value(Type::F16.float_bits(number)) == number)
 }
 
-fn is_finite(b: &mut Builder<'_>, value: Value) -> Value {
-    let (size, infinity) = (b.op(Opcode::FAbs, &[value]), b.float(b.func.ty(value), f64::INFINITY));
-    b.op(Opcode::FLt, &[size, infinity])
+/// False if `half` is infinite though `exact` is finite.
+fn fits(b: &mut Builder<'_>, half: Value, exact: Value) -> Value {
+    let (is_kept, is_finite) = (is_finite(b, half), is_finite(b, exact));
+    let is_special = b.op(Opcode::Not, &[is_finite]);
+    b.op(Opcode::Or, &[is_kept, is_special])
 }
 
 fn set_flags(b: &mut Builder<'_>, value: Value, like: Inst) {

@@ -6,7 +6,7 @@ use kc_ir::{
 };
 
 use super::masks::Guards;
-use super::{Lanes, Packing, Shapes, assume};
+use super::{Lanes, Packing, Shapes, assume, finite};
 use crate::flow::Values;
 
 /// How a value is held.
@@ -30,6 +30,7 @@ pub struct Expander<'a> {
     /// Where masked lanes load and store, so that they need no branch.
     pub scratch: Option<Value>,
     shapes: &'a Shapes,
+    guards: &'a Guards,
     /// The values that are better computed lane by lane, since they end up in addresses.
     scalar: EntitySet<Value>,
     values: SecondaryMap<Value, Values>,
@@ -48,6 +49,7 @@ pub fn expand(source: &Function, shapes: &Shapes, guards: &Guards, lanes: Lanes)
         mask: None,
         scratch: None,
         shapes,
+        guards,
         scalar: if lanes.packing == Packing::All { address_parts(source, &cfg) } else { EntitySet::new() },
         values: SecondaryMap::with_capacity(source.value_count()),
         blocks: SecondaryMap::new(),
@@ -226,8 +228,7 @@ impl Expander<'_> {
             None => args.iter().all(|&arg| self.form(arg) == Form::First(0)),
         };
         let made = if data.op == Opcode::AnyLane && !source.ty(args[0]).is_vector() {
-            let held = self.in_form(args[0], self.form(args[0]));
-            [self.any_of(&held)][..].into()
+            [self.any_lane(inst)][..].into()
         } else if data.op == Opcode::Check && self.shapes.is_assured(args[0]) {
             Values::new()
         } else if let Some(operand) =
@@ -249,6 +250,21 @@ impl Expander<'_> {
         if let Some(result) = result {
             self.define(result, made);
         }
+    }
+
+    fn any_lane(&mut self, inst: Inst) -> Value {
+        let mask = self.source.args(inst)[0];
+        let is_packed =
+            |&half: &Value| self.lanes.packing == Packing::Halves && self.form(half) == Form::Vector;
+        // Only a guard may err on the side of running its block.
+        if let Some(half) = finite::culprit(self.source, mask, true).filter(is_packed)
+            && self.guards.values().any(|&guard| guard == Some(inst))
+        {
+            let vector = self.vector(half);
+            return finite::may_be_infinite(&mut self.b, vector);
+        }
+        let held = self.in_form(mask, self.form(mask));
+        self.any_of(&held)
     }
 
     /// Whether some lane of a `bool` is true, in whatever form it is held.

@@ -14,12 +14,14 @@
 mod access;
 mod assume;
 mod expand;
+mod finite;
 mod masks;
 mod regions;
 mod shapes;
 
 use kc_ir::{Builder, Cfg, Effects, Flags, Function, Opcode};
 
+pub use finite::is_finite;
 pub use shapes::{Shape, Shapes};
 
 /// Why several iterations or threads do not share one invocation.

@@ -83,8 +83,10 @@ impl<'a> Ends<'a> {
             let args: Vec<Value> = args.iter().map(|arg| arg[trip]).collect();
             b.value(op, func.ty(value), 0, &args)
         });
-        if let [[first, second, _]] = args[..] {
-            let slope = b.op(Opcode::Sub, &[second, first]);
+        // The counter stops at its bound, so it cannot wrap as the loop reads it.
+        let cannot_wrap = args[0] == counters && (op == Opcode::SExt) == self.found.is_signed();
+        if let ([[first, second, _]], false) = (&args[..], cannot_wrap) {
+            let slope = b.op(Opcode::Sub, &[*second, *first]);
             let slope = b.resize(slope, Type::I64, true);
             let (rise, found) =
                 (b.op(Opcode::Mul, &[slope, steps]), b.op(Opcode::Sub, &[values[2], values[0]]));

@@ -9,8 +9,9 @@ mod unroll;
 
 use kc_ir::{Function, Module, Value};
 
-use crate::Options;
+use crate::lanes::Packing;
 use crate::tuning::Tuning;
+use crate::{Options, sink};
 pub use align::assume_aligned;
 pub use merge::Access;
 
@@ -39,5 +40,8 @@ pub fn improve(
     }
     kc_opt::clean_up(func, module, options);
     residues::raise_alignments(func, module, &zero_bits);
+    if tuning.packing == Packing::Halves {
+        sink::into_arms(func);
+    }
     merge::adjacent_accesses(func, tuning.access_bytes)
 }

@@ -36,8 +36,8 @@ fn speed_up(func: &mut Function, found: &Straight<'_>, tuning: &Tuning) -> Optio
     let ends = Ends::new(found);
     let checks = found.insts().filter(|&inst| found.func.insts[inst].op == Opcode::Check);
     let (hoisted, kept): (Vec<Inst>, Vec<Inst>) = checks.partition(|&check| ends.decide(check));
-    // Accesses cannot merge across a check.
-    let gains = (kept.is_empty() || tuning.access_bytes == 0)
+    // Accesses can neither merge nor overlap across a check.
+    let gains = kept.is_empty()
         && ops.clone().any(|op| op == Opcode::Load)
         && !ops.clone().any(Opcode::is_library_math);
     let factor = if gains { 1 << room.min(tuning.unroll as usize).ilog2() } else { 1 };

@@ -4,7 +4,7 @@ use kc_ir::{Builder, Function, Opcode, Type, Value};
 
 use super::fold::Fold;
 use super::{RowLoop, Rows};
-use crate::flow::{Predictable, Values, call, when};
+use crate::flow::{Predictable, Values, call, halves_of, when};
 use crate::lanes::{Assumes, Lanes, Packing};
 use crate::profile::cost;
 
@@ -78,12 +78,7 @@ fn run_batches(
 /// Folds a vector's lanes into one, by halves.
 fn across_lanes(b: &mut Builder<'_>, fold: &Fold, mut vector: Value) -> Value {
     while b.func.ty(vector).lanes > LEAST_LANES {
-        let half = b.func.ty(vector).with_lanes(b.func.ty(vector).lanes / 2);
-        let [low, high] = [0, half.lanes].map(|first| {
-            let picks = (first..first + half.lanes).map(|lane| b.int(Type::I32, lane.into()));
-            let args: Values = [vector; 2].into_iter().chain(picks).collect();
-            b.value(Opcode::Swizzle, half, 0, &args)
-        });
+        let [low, high] = halves_of(b, vector);
         vector = fold.combine(b, low, high);
     }
     let lanes = [0, 1, 2, 3].map(|lane| b.value(Opcode::Extract, b.func.ty(vector).lane(), lane, &[vector]));

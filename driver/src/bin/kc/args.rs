@@ -85,7 +85,8 @@ pub struct Source {
     /// Define a macro
     #[arg(short = 'D', value_name = "NAME[=VALUE]")]
     pub defines: Vec<String>,
-    /// opt-level=0..3, fp=strict|default|fast, half=off|half|half2, checks=on|off, bindings=addresses|descriptors
+    /// opt-level=0..3, fp=strict|default|fast, half=off|half|half2, checks=on|off, bindings=addresses|descriptors,
+    /// block=X,Y,Z
     #[arg(short = 'C', value_name = "KEY=VALUE")]
     pub codegen: Vec<String>,
     /// For work on kc itself: time-passes, verify-each, print-after=PASS, passes=A,B, restrict=A,B

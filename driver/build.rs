@@ -39,9 +39,10 @@ fn main() {
         println!("cargo::rustc-link-arg-bins=-no-pie");
     }
     let out = PathBuf::from(variable("OUT_DIR"));
+    let (object, packed) = (out.join("kc-runtime.o"), out.join("kc-runtime.deflate"));
     // Documentation needs no library, and docs.rs allows no writing outside `OUT_DIR`.
     if env::var_os("DOCS_RS").is_some() {
-        return write(&out.join("kc-runtime.o"), "");
+        return write(&packed, "");
     }
     let folder = out
         .ancestors()
@@ -54,7 +55,15 @@ fn main() {
     // Where files cannot be locked, Cargo's own lock on the profile's folder still keeps builds apart.
     _ = turn.lock();
     write_package(&folder);
-    prelink(&build(&folder), &out.join("kc-runtime.o"));
+    prelink(&build(&folder), &object);
+    // Level 0 only stores, which spares a debug build the time.
+    let level = if is_release() { 6 } else { 0 };
+    let bytes = miniz_oxide::deflate::compress_to_vec(&fs::read(object).expect("it was just made"), level);
+    fs::write(packed, bytes).expect("the target folder can be written");
+}
+
+fn is_release() -> bool {
+    variable("PROFILE") == "release"
 }
 
 fn variable(name: &str) -> String {
@@ -93,7 +102,7 @@ fn write_package(folder: &Path) {
 
 /// Gives the static library's path.
 fn build(folder: &Path) -> PathBuf {
-    let (target, is_release) = (variable("TARGET"), variable("PROFILE") == "release");
+    let (target, is_release) = (variable("TARGET"), is_release());
     let mut cargo = Command::new(variable("CARGO"));
     cargo.current_dir(folder).args(["build", "--offline", "--target", &target, "--target-dir", "."]);
     cargo.args(is_release.then_some("--release"));

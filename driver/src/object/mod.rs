@@ -1,6 +1,6 @@
 //! A program as an object file: host code, and every kernel finished ahead of time for each class of device.
 //!
-//! The system's linker joins such files with [`RUNTIME`], and the result needs no compiler to run.
+//! The system's linker joins such files with the [`runtime`], and the result needs no compiler to run.
 
 mod cuda;
 mod library;
@@ -22,7 +22,10 @@ use crate::specialize::{Kernel, Specializer};
 use crate::{Error, Program};
 
 /// The object file that every other needs.
-pub static RUNTIME: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/kc-runtime.o"));
+pub fn runtime() -> Vec<u8> {
+    let packed = include_bytes!(concat!(env!("OUT_DIR"), "/kc-runtime.deflate"));
+    miniz_oxide::inflate::decompress_to_vec(packed).expect("the build script packed it")
+}
 
 /// How to make an object file.
 #[derive(Clone, Copy, Debug, Default)]

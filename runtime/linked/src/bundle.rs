@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::cuda::catalog::Catalog;
 
+use crate::Packed;
+
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// The abilities that code may rely on without naming them among its needs.
@@ -55,8 +57,8 @@ pub struct Kernel {
     pub globals: Vec<(String, u32, bool)>,
     /// Best first.
     pub on_gpu: Vec<GpuVariant>,
-    /// The distinct results of those variants.
-    pub gpu_code: Vec<GpuCode>,
+    /// The distinct results of those variants, which are much alike.
+    pub gpu_code: Packed<Vec<GpuCode>>,
     /// Why no GPU at all can run it, if it has no such variant.
     pub refusal: Option<String>,
     /// Best first.

@@ -12,10 +12,12 @@ pub mod cuda;
 mod failure;
 mod frees;
 mod mpi;
+mod packed;
 mod process;
 mod unit;
 
 pub use failure::{Failure, Status};
+pub use packed::Packed;
 pub use process::run_options;
 pub use unit::{Unit, Units};
 

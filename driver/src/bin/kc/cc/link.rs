@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::Path;
 
 use kc::Error;
-use kc::object::RUNTIME;
+use kc::object::runtime;
 
 use super::cuda;
 use super::options::Invocation;
@@ -30,7 +30,7 @@ pub fn link(
         return tools::run(command.args(words), None, invocation);
     }
     // It comes first, so that no static library's copy is taken as well.
-    command.arg(scratch.write(RUNTIME_NAME, RUNTIME)?).args(words);
+    command.arg(scratch.write(RUNTIME_NAME, &runtime())?).args(words);
     if invocation.links_with("-shared") {
         // The runtime's threads and handlers outlive a `dlclose`.
         command.arg("-Wl,-z,nodelete");
@@ -45,7 +45,7 @@ pub fn archive(objects: &[(&Path, &[u8])]) -> Result<Vec<u8>, Error> {
     let (scratch, invocation) = (Scratch::new()?, Invocation::default());
     let library = scratch.path("library.a");
     let mut command = Tool::Archiver.command(&invocation)?;
-    command.arg("qcsD").arg(&library).arg(scratch.write(RUNTIME_NAME, RUNTIME)?);
+    command.arg("qcsD").arg(&library).arg(scratch.write(RUNTIME_NAME, &runtime())?);
     for (name, bytes) in objects {
         command.arg(scratch.write(name.with_extension("kc.o"), bytes)?);
     }

@@ -92,7 +92,11 @@ pub(super) fn for_grid(any: Variant, uses_warps: bool) -> Vec<(Variant, Target)>
     all.extend(
         [false, true].map(|cuts| (Variant { descriptors: true, ..usual }, without_subgroups(lavapipe(cuts)))),
     );
-    all.extend([(any, Target::portable()), (any, least())]);
+    // Old lavapipe's code leaves out some fences, so no other device may fall back on it.
+    let cutting = Target { features: lavapipe(true).features, ..least() };
+    all.extend(
+        [Target::portable(), Target { cuts_loops: false, ..least() }, cutting].map(|target| (any, target)),
+    );
     // The launch tests the shared memory against the real device's.
     all.iter_mut().for_each(|(_, target)| target.limits.shared_bytes = u32::MAX);
     all

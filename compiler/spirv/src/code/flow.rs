@@ -85,6 +85,7 @@ impl Code<'_> {
     pub fn begin_loop(&mut self, control: LoopControl) -> LoopLabels {
         let [header, body, next, merge] = [(); 4].map(|()| self.writer.id());
         self.has_loops = true;
+        self.open_loops += 1;
         self.end(header);
         self.effect(Op::LoopMerge, &[merge, next, control.bits()]);
         self.end(body);
@@ -98,6 +99,7 @@ impl Code<'_> {
     }
 
     pub fn end_loop(&mut self, labels: LoopLabels) {
+        self.open_loops -= 1;
         self.jump(labels.next);
         // A loop must have its back edge even if that is never taken.
         self.effect(Op::Label, &[labels.next]);

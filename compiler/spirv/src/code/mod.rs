@@ -80,6 +80,8 @@ pub(crate) struct Code<'w> {
     /// The features whose execution modes the code so far relies on.
     pub modes: Features,
     pub has_loops: bool,
+    /// How many loops are around the code that is being written.
+    pub open_loops: u32,
     /// Whether variables start as 0, since a driver drops a phi whose other inputs are undefined.
     pub zeroes_variables: bool,
     body: Body,
@@ -98,6 +100,7 @@ impl<'w> Code<'w> {
             zeroes_variables: false,
             modes: Features::empty(),
             has_loops: false,
+            open_loops: 0,
             body: Body { instructions: Section(Vec::with_capacity(512)), ..Body::default() },
             is_in_prologue: false,
             is_open: true,

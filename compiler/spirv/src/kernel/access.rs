@@ -135,7 +135,7 @@ impl Kernel<'_> {
         if !is_private(cell.class) {
             mask.set(MemoryAccess::VOLATILE, is_volatile);
             mask.set(MemoryAccess::NON_PRIVATE_POINTER, self.has_memory_model());
-            if is_volatile && self.has_memory_model() {
+            if is_volatile && self.has_memory_model() && self.may_order_memory() {
                 mask |= publish;
                 operands.push(self.scope_of(cell));
             }

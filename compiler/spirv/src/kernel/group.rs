@@ -79,7 +79,17 @@ impl Kernel<'_> {
         self.code.effect(Op::ControlBarrier, &[scope, scope, semantics]);
     }
 
+    /// Old lavapipe takes a memory barrier for a control barrier, and ends a workgroup when any of its subgroups
+    /// ends. So there none may stand in a loop, which some subgroups would go round more often. Its memory is a
+    /// CPU's, and coherent without.
+    pub(super) fn may_order_memory(&self) -> bool {
+        !self.target.cuts_loops || self.code.open_loops == 0
+    }
+
     pub(super) fn fence(&mut self, scope: kc_ir::Scope) {
+        if !self.may_order_memory() {
+            return;
+        }
         let scope = match scope {
             kc_ir::Scope::Group => Scope::Workgroup,
             kc_ir::Scope::Device => self.launch_scope(),

@@ -4,6 +4,9 @@ Usage: in_taichi.py KERNEL OUTPUT_INDEX TYPE=VALUE|TYPE*=FILE ...
 Each line of input is a number of runs, or `save`, which overwrites the output's file.
 """
 
+# Taichi has no type stubs, and refuses a kernel that is declared to return None.
+# mypy: allow-incomplete-defs, allow-untyped-defs, allow-untyped-decorators
+
 import importlib
 import sys
 from typing import Any
@@ -16,38 +19,38 @@ TYPES = {
     "int": (ti.i32, np.int32),
     "float": (ti.f32, np.float32),
     "double": (ti.f64, np.float64),
-    "unsigned char": (ti.u8, np.uint8),
+    "uint8_t": (ti.u8, np.uint8),
 }
 Array: Any = ti.types.ndarray(ndim=1)
 
 
 @ti.kernel
-def saxpy(n: int, a: float, x: Array, y: Array) -> None:
+def saxpy(n: int, a: float, x: Array, y: Array):
     for i in range(n):
         y[i] = a * x[i] + y[i]
 
 
 @ti.kernel
-def triad(n: int, b: Array, c: Array, a: Array) -> None:
+def triad(n: int, b: Array, c: Array, a: Array):
     for i in range(n):
         a[i] = b[i] + 3.0 * c[i]
 
 
 @ti.kernel
-def transpose(n: int, a: Array, t: Array) -> None:
+def transpose(n: int, a: Array, t: Array):
     for y, x in ti.ndrange(n, n):
         t[y * n + x] = a[x * n + y]
 
 
 @ti.kernel
-def jacobi(n: int, a: Array, b: Array) -> None:
+def jacobi(n: int, a: Array, b: Array):
     for y, x in ti.ndrange((1, n - 1), (1, n - 1)):
         at = y * n + x
         b[at] = 0.2 * (a[at] + a[at - 1] + a[at + 1] + a[at - n] + a[at + n])
 
 
 @ti.kernel
-def heat3d(n: int, a: Array, b: Array) -> None:
+def heat3d(n: int, a: Array, b: Array):
     for z, y, x in ti.ndrange((1, n - 1), (1, n - 1), (1, n - 1)):
         at = (z * n + y) * n + x
         around = a[at - 1] + a[at + 1] + a[at - n] + a[at + n] + a[at - n * n] + a[at + n * n]
@@ -55,7 +58,7 @@ def heat3d(n: int, a: Array, b: Array) -> None:
 
 
 @ti.kernel
-def convolve(n: int, weights: Array, a: Array, b: Array) -> None:
+def convolve(n: int, weights: Array, a: Array, b: Array):
     for y, x in ti.ndrange(n, n):
         total = 0.0
         for dy, dx in ti.static(ti.ndrange(5, 5)):
@@ -65,7 +68,7 @@ def convolve(n: int, weights: Array, a: Array, b: Array) -> None:
 
 
 @ti.kernel
-def matmul(n: int, a: Array, b: Array, c: Array) -> None:
+def matmul(n: int, a: Array, b: Array, c: Array):
     for i, j in ti.ndrange(n, n):
         total = 0.0
         for k in range(n):
@@ -74,7 +77,7 @@ def matmul(n: int, a: Array, b: Array, c: Array) -> None:
 
 
 @ti.kernel
-def distances(n: int, m: int, p: Array, q: Array, d: Array) -> None:
+def distances(n: int, m: int, p: Array, q: Array, d: Array):
     for i, j in ti.ndrange(n, n):
         total = 0.0
         for k in range(m):
@@ -83,7 +86,7 @@ def distances(n: int, m: int, p: Array, q: Array, d: Array) -> None:
 
 
 @ti.kernel
-def matvec(n: int, a: Array, x: Array, y: Array) -> None:
+def matvec(n: int, a: Array, x: Array, y: Array):
     for i in range(n):
         total = 0.0
         for k in range(n):
@@ -92,25 +95,25 @@ def matvec(n: int, a: Array, x: Array, y: Array) -> None:
 
 
 @ti.kernel
-def dot(n: int, x: Array, y: Array, result: Array) -> None:
+def dot(n: int, x: Array, y: Array, result: Array):
     for i in range(n):
         result[0] += x[i] * y[i]
 
 
 @ti.kernel
-def largest(n: int, x: Array, result: Array) -> None:
+def largest(n: int, x: Array, result: Array):
     for i in range(n):
         ti.atomic_max(result[0], x[i])
 
 
 @ti.kernel
-def histogram(n: int, x: Array, bins: Array) -> None:
+def histogram(n: int, x: Array, bins: Array):
     for i in range(n):
         bins[int(x[i])] += 1
 
 
 @ti.kernel
-def nbody(n: int, p: Array, a: Array) -> None:
+def nbody(n: int, p: Array, a: Array):
     for i in range(n):
         own, pull = ti.Vector([p[3 * i], p[3 * i + 1], p[3 * i + 2]]), ti.Vector([0.0, 0.0, 0.0])
         for j in range(n):
@@ -129,7 +132,7 @@ def normal(d: float) -> float:
 
 
 @ti.kernel
-def black_scholes(n: int, price: Array, strike: Array, years: Array, call: Array) -> None:
+def black_scholes(n: int, price: Array, strike: Array, years: Array, call: Array):
     for i in range(n):
         s, x, t = price[i], strike[i], years[i]
         spread = 0.3 * ti.sqrt(t)
@@ -138,7 +141,7 @@ def black_scholes(n: int, price: Array, strike: Array, years: Array, call: Array
 
 
 @ti.kernel
-def softmax(n: int, m: int, x: Array, y: Array) -> None:
+def softmax(n: int, m: int, x: Array, y: Array):
     for i in range(n):
         top, total = x[i * m], 0.0
         for k in range(1, m):
@@ -150,7 +153,7 @@ def softmax(n: int, m: int, x: Array, y: Array) -> None:
 
 
 @ti.kernel
-def mandelbrot(n: int, pitch: float, counts: Array) -> None:
+def mandelbrot(n: int, pitch: float, counts: Array):
     for y, x in ti.ndrange(n, n):
         re, im, a, b, count = x * pitch - 2.0, y * pitch - 1.25, 0.0, 0.0, 0
         while count < 256 and a * a + b * b <= 4.0:
@@ -160,7 +163,7 @@ def mandelbrot(n: int, pitch: float, counts: Array) -> None:
 
 
 @ti.kernel
-def spmv(n: int, start: Array, column: Array, value: Array, x: Array, y: Array) -> None:
+def spmv(n: int, start: Array, column: Array, value: Array, x: Array, y: Array):
     for i in range(n):
         total = 0.0
         for k in range(start[i], start[i + 1]):
@@ -169,14 +172,14 @@ def spmv(n: int, start: Array, column: Array, value: Array, x: Array, y: Array) 
 
 
 @ti.kernel
-def grayscale(n: int, rgb: Array, gray: Array) -> None:
+def grayscale(n: int, rgb: Array, gray: Array):
     for i in range(n):
         weighted = 77 * int(rgb[3 * i]) + 150 * int(rgb[3 * i + 1]) + 29 * int(rgb[3 * i + 2])
         gray[i] = ti.cast(weighted >> 8, ti.u8)
 
 
 @ti.kernel
-def sobel(n: int, a: Array, b: Array) -> None:
+def sobel(n: int, a: Array, b: Array):
     for y, x in ti.ndrange((1, n - 1), (1, n - 1)):
         at = y * n + x
         nw, north, ne, west = int(a[at - n - 1]), int(a[at - n]), int(a[at - n + 1]), int(a[at - 1])

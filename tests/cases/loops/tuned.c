@@ -65,7 +65,7 @@ static void bump(int rows, int pitch, float *a) {
 
 // One nest meets a round pitch and address first, and then others.
 void pitches(int n, float *a) {
-    for (int step = 0; step < 4; step++) bump(n - 1, n - step, a + step);
+    for (int step = 0; step < 4; step++) bump(n - 4, n ^ step, a + step);
 }
 
 void low_bits(int n, const int *x, int *bins) {

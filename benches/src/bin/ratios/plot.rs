@@ -49,7 +49,10 @@ fn panel(
     let name = |line: &i32| kernels.get(-line as usize).map_or("", |rows| rows[0].kernel).to_owned();
     let ratio = |&log: &f64| if log < 0.0 { format!("1/{}", (-log).exp2()) } else { log.exp2().to_string() };
     let mut mesh = chart.configure_mesh();
-    mesh.max_light_lines(0).bold_line_style(BLACK.mix(0.1)).label_style(FONT).x_desc("times faster");
+    mesh.light_line_style(TRANSPARENT)
+        .bold_line_style(BLACK.mix(0.1))
+        .label_style(FONT)
+        .x_desc("times faster");
     mesh.x_labels(6).x_label_formatter(&ratio).y_labels(kernels.len() + 2).y_label_formatter(&name).draw()?;
     chart.draw_series([PathElement::new([(0.0, -lines), (0.0, 1)], BLACK)])?;
     for size in kernels[0].iter().map(|row| row.size) {

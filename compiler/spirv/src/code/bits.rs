@@ -116,6 +116,11 @@ impl Code<'_> {
     }
 
     fn join(&mut self, parts: &[Reg], from: Scalar, to: Scalar) -> Reg {
+        if self.joins_by_shifting && (from.bits(), to.bits()) == (32, 64) {
+            let [low, high] = [parts[0], parts[1]].map(|part| self.bits_of(part));
+            let bits = self.join_halves(low, high);
+            return self.bits_as(bits, to);
+        }
         if self.casts_directly(to, from) {
             let pair = self.construct(parts);
             return self.op(Op::Bitcast, self.register_type(Type::of(to)), &[pair.id]);

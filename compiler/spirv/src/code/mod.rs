@@ -84,6 +84,8 @@ pub(crate) struct Code<'w> {
     pub open_loops: u32,
     /// Whether variables start as 0, since a driver drops a phi whose other inputs are undefined.
     pub zeroes_variables: bool,
+    /// Whether two words are joined with a shift, since a driver crashes on the `OpBitcast`.
+    pub joins_by_shifting: bool,
     body: Body,
     is_in_prologue: bool,
     /// Whether the current block has no terminator yet.
@@ -98,6 +100,7 @@ impl<'w> Code<'w> {
             writer,
             available,
             zeroes_variables: false,
+            joins_by_shifting: false,
             modes: Features::empty(),
             has_loops: false,
             open_loops: 0,

@@ -25,7 +25,7 @@ mod report;
 mod values;
 
 use kc_diagnostics::{Diagnostic, Span};
-use kc_interface::{Features, KernelInterface, Target};
+use kc_interface::{DeviceClass, Features, KernelInterface, Target};
 use kc_ir::{Function, Type};
 use rspirv::spirv::{ExecutionMode, ExecutionModel, Op, StorageClass};
 
@@ -80,6 +80,9 @@ pub(crate) fn emit(
         interface: Vec::new(),
     };
     kernel.code.zeroes_variables = plan.has_leaks();
+    // Lavapipe in Mesa 26 overruns its stack when it packs 16 lanes of pairs.
+    kernel.code.joins_by_shifting =
+        kernel.target.class == DeviceClass::SoftwareVulkan && kernel.target.subgroup_size == Some(16);
     kernel.regions()?;
     kernel.finish()
 }

@@ -10,6 +10,8 @@ use super::gcd;
 
 /// The most rows that a system keeps.
 const MAX_ROWS: usize = 200;
+/// The most rows that are looked at while one system is solved.
+const MAX_EFFORT: usize = 200_000;
 
 /// `constant + coefficients · variables >= 0`. The last coefficient is not zero.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -52,11 +54,17 @@ impl Row {
 pub struct System {
     rows: Vec<Row>,
     contradicted: bool,
+    effort: usize,
 }
 
 impl System {
     pub fn rows(&self) -> &[Row] {
         &self.rows
+    }
+
+    /// How many rows have been looked at so far.
+    pub fn effort(&self) -> usize {
+        self.effort
     }
 
     /// Whether two rows, or one, already show that there is no solution.
@@ -78,6 +86,7 @@ impl System {
             row.coefficients.iter_mut().for_each(|coefficient| *coefficient /= common);
             row.constant = row.constant.div_euclid(common);
         }
+        self.effort += self.rows.len();
         let clashes = |held: &Row| held.opposes(&row) && held.constant.saturating_add(row.constant) < 0;
         self.contradicted |= self.rows.iter().any(clashes);
         if let Some(held) = self.rows.iter_mut().find(|held| held.coefficients == row.coefficients) {
@@ -98,7 +107,7 @@ impl System {
     }
 
     /// Whether there may be a solution.
-    pub fn is_feasible(mut self) -> bool {
+    pub fn is_feasible(&mut self) -> bool {
         self.project_out(|_| true)
     }
 
@@ -158,10 +167,12 @@ impl System {
     /// Removes a variable, and gives the rows that held it.
     fn eliminate(&mut self, variable: usize) -> Vec<Row> {
         let definition = self.definition(variable).map(|(lower, upper)| (lower.clone(), upper.clone()));
+        self.effort += self.rows.iter().map(|row| row.coefficients.len()).sum::<usize>();
         let bounds: Vec<Row> = self.rows.extract_if(.., |row| row.get(variable) != 0).collect();
         for lower in bounds.iter().filter(|row| row.get(variable) > 0) {
             for upper in bounds.iter().filter(|row| row.get(variable) < 0) {
-                if definition.as_ref().is_none_or(|(low, high)| low == lower || high == upper)
+                if self.effort < MAX_EFFORT
+                    && definition.as_ref().is_none_or(|(low, high)| low == lower || high == upper)
                     && let Some(row) = Row::cancel(lower, upper, variable)
                 {
                     self.add(row);

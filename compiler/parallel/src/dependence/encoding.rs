@@ -111,6 +111,12 @@ impl<'m> Encoding<'m> {
 
     /// Polynomials in symbols, none of which is negative if there is a solution; or `None` if there is none.
     pub fn project(mut self) -> Option<Vec<Poly>> {
+        let shadow = self.shadow();
+        self.model.effort.update(|effort| effort + self.system.effort());
+        shadow
+    }
+
+    fn shadow(&mut self) -> Option<Vec<Poly>> {
         if self.system.is_contradicted() {
             return None;
         }

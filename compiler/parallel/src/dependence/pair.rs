@@ -16,6 +16,8 @@ use crate::model::Constraint;
 
 /// Trip counts that no guard may forbid: the first that the loops around a region allow.
 const LONG: [i128; 5] = [1 << 24, 1 << 12, 1 << 8, 1 << 5, 1 << 2];
+/// Once a region has taken this much solving, a fraction of a second, nothing more is solved.
+const MAX_EFFORT: usize = 4_000_000;
 /// How many `!=` conditions are split into cases.
 const MAX_SPLITS: usize = 2;
 
@@ -70,6 +72,9 @@ impl Analysis<'_> {
         };
         let mut clauses = Vec::<Clause>::new();
         if !question.less.is_some_and(tied) {
+            if self.model.effort.get() > MAX_EFFORT {
+                return false;
+            }
             let conflicts: Vec<_> = self
                 .encode(accesses, &pair, question, proof.pivot.as_ref())
                 .filter_map(Encoding::project)
@@ -177,7 +182,8 @@ impl Analysis<'_> {
     /// Whether a condition on symbols can hold, beside others, while the loops around two accesses are long.
     fn is_worthwhile(&mut self, accesses: [usize; 2], condition: &Poly, given: &[Poly]) -> bool {
         let model = &mut self.model;
-        if model.atoms.interval(condition).high < 0
+        if model.effort.get() > MAX_EFFORT
+            || model.atoms.interval(condition).high < 0
             || condition.degree() > 1 && !model.is_plausible(condition)
         {
             return false;

@@ -46,6 +46,12 @@ impl Model<'_> {
         let rising = match coefficient.as_constant() {
             Some(constant) => return Some(constant > 0),
             None if self.holds(coefficient) => return Some(true),
+            // A row is as long as some loop along it.
+            None if coefficient.proper_terms().len() > 1
+                && let Some(rising) = self.sign_by_limits(coefficient) =>
+            {
+                rising
+            }
             None => coefficient.terms().last()?.1 > 0 && !self.holds(&-coefficient),
         };
         self.assume(if rising { coefficient.clone() } else { -coefficient }).then_some(rising)

@@ -81,6 +81,16 @@ impl Model<'_> {
         matches!(self.countings[id], Progress::Begun)
     }
 
+    /// Whether a polynomial is a positive or a negative multiple of a trip count, but for a constant.
+    pub(super) fn sign_by_limits(&self, poly: &Poly) -> Option<bool> {
+        let unit = (poly - poly.constant()).tightened();
+        self.countings.values().find_map(|progress| {
+            let Progress::Done(counting) = progress else { return None };
+            let limit = counting.limit.as_ref()?;
+            limit.exceeds(&unit).map(|_| true).or(limit.exceeds(&-&unit).map(|_| false))
+        })
+    }
+
     /// What each iteration adds to a carried value, if it is a counter.
     pub fn step(&mut self, param: Value) -> Option<Poly> {
         if let Some(step) = self.steps.get(&param) {

@@ -10,6 +10,8 @@ mod counting;
 mod evolution;
 mod opaque;
 
+use std::cell::Cell;
+
 use kc_ir::{Block, Loop, Module, SecondaryMap, Value};
 use rustc_hash::FxHashMap;
 
@@ -30,6 +32,8 @@ pub struct Model<'r> {
     pub atoms: Atoms,
     /// Polynomials in symbols that must not be negative.
     pub assumptions: Vec<Poly>,
+    /// The work that has gone into solving systems about the region.
+    pub effort: Cell<usize>,
     counters: Vec<Atom>,
     countings: SecondaryMap<Loop, counting::Progress>,
     steps: FxHashMap<Value, Option<Poly>>,
@@ -56,6 +60,7 @@ impl<'r> Model<'r> {
             module,
             atoms,
             assumptions: Vec::new(),
+            effort: Cell::new(0),
             counters,
             countings: SecondaryMap::new(),
             steps: FxHashMap::default(),

@@ -219,3 +219,10 @@ void fixed_factors(int a[100][100]) {
         for (int j = 0; j < i; j++) // sequential
             for (int k = 0; k < j; k++) a[i][j] -= a[i][k] * a[k][j]; // reduction
 }
+
+// run: shrinking_rows 6 i32[40] => 4x2
+void shrinking_rows(int n, int *a) {
+    for (int step = 0; step < 4; step++)
+        for (int y = 0; y < n - 1; y++) // parallel
+            for (int x = 0; x < n - step; x++) a[step + y * (n - step) + x] = y - step;
+}

@@ -58,7 +58,9 @@ impl Analysis<'_> {
             self.collect_factors(address, 1.into(), &mut factors, &mut 40);
             let least = factors.iter().filter_map(Poly::as_constant).map(i64::unsigned_abs).min();
             for factor in factors {
-                let lead = factor.terms().last().map_or(1, |term| term.1.signum());
+                let rises =
+                    self.model.sign_by_limits(&factor).or(factor.terms().last().map(|term| term.1 > 0));
+                let lead = if rises == Some(false) { -1 } else { 1 };
                 let unit = if factor.degree() == 0 { lead } else { lead * factor.content() };
                 let Some(factor) = factor.divide_exactly(&unit.into()) else { continue };
                 let is_outer =

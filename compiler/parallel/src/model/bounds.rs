@@ -47,11 +47,7 @@ impl Model<'_> {
             Some(constant) => return Some(constant > 0),
             None if self.holds(coefficient) => return Some(true),
             // A row is as long as some loop along it.
-            None if coefficient.proper_terms().len() > 1
-                && let Some(rising) = self.sign_by_limits(coefficient) =>
-            {
-                rising
-            }
+            None if let Some(rising) = self.sign_by_limits(coefficient) => rising,
             None => coefficient.terms().last()?.1 > 0 && !self.holds(&-coefficient),
         };
         self.assume(if rising { coefficient.clone() } else { -coefficient }).then_some(rising)

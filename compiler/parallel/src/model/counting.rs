@@ -82,7 +82,8 @@ impl Model<'_> {
     }
 
     /// Whether a polynomial is a positive or a negative multiple of a trip count, but for a constant.
-    pub(super) fn sign_by_limits(&self, poly: &Poly) -> Option<bool> {
+    pub fn sign_by_limits(&self, poly: &Poly) -> Option<bool> {
+        (poly.proper_terms().len() > 1).then_some(())?;
         let unit = (poly - poly.constant()).tightened();
         self.countings.values().find_map(|progress| {
             let Progress::Done(counting) = progress else { return None };

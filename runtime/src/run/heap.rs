@@ -12,6 +12,11 @@ use super::{Run, RunError};
 /// Mixed with a block's address to make its mark.
 const MARK: usize = 0x9e37_79b9_7f4a_7c15;
 
+/// A built program with many small allocations is making nodes or strings, not arrays, and would spend most
+/// of its time on tracking them. Past this many objects, those under this size are left unknown.
+const MANY_OBJECTS: usize = 1024;
+const SMALL_BYTES: usize = 256;
+
 /// What to ask the allocator for. The spare word holds the mark, and keeps objects apart.
 pub(super) fn padded(size: usize) -> usize {
     size.saturating_add(size_of::<usize>())
@@ -51,6 +56,9 @@ impl Run {
     ///
     /// The pointer must be a live allocation of at least `padded(size)` bytes.
     pub(super) unsafe fn track_allocation(&mut self, pointer: *mut c_void, size: usize) {
+        if size < SMALL_BYTES && self.objects.count() >= MANY_OBJECTS && process::host().is_some() {
+            return;
+        }
         self.objects.insert(pointer as usize..pointer as usize + size);
         // The marks are for the process's own run.
         if uses_marks() && !super::calls::has_current() {

@@ -39,8 +39,13 @@ impl Objects {
 
     /// Removes the object that starts here, and returns its range.
     pub fn remove(&mut self, start: usize) -> Option<Range<usize>> {
+        let end = self.all.remove(&start)?;
         self.note_change();
-        self.all.remove(&start).map(|end| start..end)
+        Some(start..end)
+    }
+
+    pub fn count(&self) -> usize {
+        self.all.len()
     }
 
     /// The object that an address lies in, or is one past the end of. Null has an empty one.

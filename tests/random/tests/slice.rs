@@ -37,3 +37,10 @@ fn every_kind_agrees_on_vulkan() {
         assert!(check(kind, 100..112, Devices::Vulkan).offloaded > 0, "no {kind:?} ran on Vulkan");
     }
 }
+
+/// Each has a loop that is entered again from later in an irreducible cycle, and once got no preheader.
+#[test]
+fn loops_within_tangles_agree_with_gcc() {
+    check(Kind::Gotos, 2026..2027, Devices::Cpu);
+    check(Kind::Kernel, 1622..1623, Devices::Cpu);
+}

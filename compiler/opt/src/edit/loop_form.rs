@@ -1,6 +1,7 @@
 //! The canonical form of loops, and their closed form.
 
 use kc_ir::{Block, Function, Loop, Opcode, SecondaryMap};
+use smallvec::SmallVec;
 
 use super::blocks::{gather_edges, normalize};
 use super::variables::reroute_uses;
@@ -63,8 +64,9 @@ fn header_edges(func: &Function, flow: &Flow) -> Vec<Vec<EdgeRef>> {
     let jumps = |block| func.terminator(block).is_some_and(|last| func.insts[last].op == Opcode::Jump);
     let mut groups = Vec::new();
     for (id, data) in &loops.loops {
-        let edges = cfg.predecessors(data.header);
-        let (entries, backs) = edges.split_at(edges.partition_point(|&(from, _)| !loops.contains(id, from)));
+        // Within a cycle that has several entries, an entry may come after a back edge.
+        let (backs, entries): (SmallVec<[EdgeRef; 2]>, SmallVec<[EdgeRef; 2]>) =
+            cfg.predecessors(data.header).iter().copied().partition(|&(from, _)| loops.contains(id, from));
         if entries.len() > 1 || !jumps(entries[0].0) {
             groups.push(entries.to_vec());
         }

@@ -14,7 +14,7 @@ const NAME_WIDTH: u32 = 90;
 const LINE_HEIGHT: u32 = 20;
 const MARGINS: u32 = 80;
 /// The axis holds the ratio's logarithm to base 2, between these.
-const LEAST: f64 = -4.0;
+const LEAST: f64 = -3.0;
 const MOST: f64 = 6.0;
 const FONT: (&str, u32) = ("sans-serif", 14);
 
@@ -66,7 +66,7 @@ fn panel(
     }
     if is_first {
         let mut legend = chart.configure_series_labels();
-        legend.position(SeriesLabelPosition::LowerLeft).background_style(WHITE).label_font(FONT).draw()?;
+        legend.position(SeriesLabelPosition::LowerRight).background_style(WHITE).label_font(FONT).draw()?;
     }
     Ok(())
 }

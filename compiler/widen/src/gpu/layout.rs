@@ -36,7 +36,7 @@ impl Layout {
         let volume: u32 = 1 << volume.min(target.limits.group_invocations).ilog2();
         let width = match tiler.axes {
             1 => volume,
-            _ if may_stage => 1 << volume.ilog2().div_ceil(2),
+            _ if profile.pattern == Pattern::Contraction => 1 << volume.ilog2().div_ceil(2),
             _ => volume.min(tuning.group_width),
         };
         let group_size = [width, volume / width, 1];

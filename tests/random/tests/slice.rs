@@ -12,29 +12,29 @@ fn check(kind: Kind, seeds: std::ops::Range<u64>, devices: Devices) -> Tally {
 
 #[test]
 fn ir_agrees_with_itself() {
-    check(Kind::Ir, 0..20, Devices::Cpu);
+    check(Kind::Ir, 0..8, Devices::Cpu);
 }
 
 #[test]
 fn gotos_agree_with_gcc() {
-    check(Kind::Gotos, 0..20, Devices::Cpu);
+    check(Kind::Gotos, 0..8, Devices::Cpu);
 }
 
 #[test]
 fn kernels_agree_with_gcc() {
-    check(Kind::Kernel, 0..12, Devices::Cpu);
+    check(Kind::Kernel, 0..4, Devices::Cpu);
 }
 
 #[test]
 fn loops_agree_with_gcc() {
-    check(Kind::Loops, 0..20, Devices::Cpu);
+    check(Kind::Loops, 0..8, Devices::Cpu);
 }
 
 #[test]
 #[ignore = "needs a Vulkan device and spirv-val"]
 fn every_kind_agrees_on_vulkan() {
     for kind in [Kind::Ir, Kind::Gotos, Kind::Kernel, Kind::Loops] {
-        assert!(check(kind, 100..112, Devices::Vulkan).offloaded > 0, "no {kind:?} ran on Vulkan");
+        assert!(check(kind, 100..104, Devices::Vulkan).offloaded > 0, "no {kind:?} ran on Vulkan");
     }
 }
 

@@ -29,7 +29,7 @@ const SHAPES: [Shape; 5] = [
         statement: "v = f#(v, x);",
     },
     Shape { name: "Statements", declaration: "", statement: "v = v * x[i + #] + #;" },
-    Shape { name: "Branches", declaration: "", statement: "if (v > #) v -= x[i + #]; else y[i] += v;" },
+    Shape { name: "Branches", declaration: "", statement: "if (v > #) v -= x[i + #]; else v += 1;" },
     Shape { name: "Loops", declaration: "", statement: "for (int k = #; k < n; k++) v += x[k] * #;" },
     Shape { name: "Template instances", declaration: "", statement: "v = step<#>(v, x);" },
 ];

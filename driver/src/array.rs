@@ -6,6 +6,21 @@ use kc_lower::Number;
 use crate::scalar::c_name;
 use crate::{Element, Error, Scalar, codes};
 
+/// Has a copy of the body for each type, so that a loop in it never asks which type it has.
+macro_rules! with_constant {
+    ($name:ident = $number:expr, $body:block) => {
+        with_constant!($name = $number, $body, Bool I8 U8 I16 U16 I32 U32 I64 U64 F16 F32 F64)
+    };
+    ($name:ident = $number:expr, $body:block, $($variant:ident)*) => {
+        match $number {
+            $(Number::$variant => {
+                const $name: Number = Number::$variant;
+                $body
+            })*
+        }
+    };
+}
+
 /// Numbers of one type in row-major order, aligned for any C type.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Array {
@@ -85,25 +100,35 @@ impl Array {
 
     /// Its elements, whatever their type.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Scalar> + '_ {
-        self.bytes().chunks_exact(self.number.bytes() as usize).map(|bytes| {
-            let bits = match *bytes {
-                [a, b, c, d] => u32::from_le_bytes([a, b, c, d]).into(),
-                [a, b, c, d, e, f, g, h] => u64::from_le_bytes([a, b, c, d, e, f, g, h]),
-                _ => bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte)),
-            };
-            Scalar::from_bits(self.number, bits)
-        })
+        self.bytes().chunks_exact(self.number.bytes() as usize).map(|bytes| element(self.number, bytes))
     }
 
     /// Overwrites the elements from the first on. Fails with the index and value of one that does not fit.
     pub fn fill(&mut self, values: impl IntoIterator<Item = Scalar>) -> Result<(), (usize, Scalar)> {
-        let number = self.number;
-        for (index, (place, value)) in
-            self.bytes_mut().chunks_exact_mut(number.bytes() as usize).zip(values).enumerate()
-        {
-            let bits = value.convert(number).ok_or((index, value))?.bits();
-            place.copy_from_slice(&bits.to_le_bytes()[..place.len()]);
-        }
+        with_constant!(NUMBER = self.number, {
+            let places = self.bytes_mut().chunks_exact_mut(NUMBER.bytes() as usize);
+            for (index, (place, value)) in places.zip(values).enumerate() {
+                let bits = value.convert(NUMBER).ok_or((index, value))?.bits();
+                place.copy_from_slice(&bits.to_le_bytes()[..place.len()]);
+            }
+        });
         Ok(())
     }
+
+    /// The same as filling it from the other's [`iter`](Array::iter), but many times quicker.
+    pub fn fill_from(&mut self, other: &Array) -> Result<(), (usize, Scalar)> {
+        with_constant!(NUMBER = other.number, {
+            self.fill(other.bytes().chunks_exact(NUMBER.bytes() as usize).map(|bytes| element(NUMBER, bytes)))
+        })
+    }
+}
+
+#[inline(always)]
+fn element(number: Number, bytes: &[u8]) -> Scalar {
+    let bits = match *bytes {
+        [a, b, c, d] => u32::from_le_bytes([a, b, c, d]).into(),
+        [a, b, c, d, e, f, g, h] => u64::from_le_bytes([a, b, c, d, e, f, g, h]),
+        _ => bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte)),
+    };
+    Scalar::from_bits(number, bits)
 }

@@ -51,7 +51,7 @@ impl Scalar {
     }
 
     /// The same value in another type, if it fits. A float may be rounded, but not to infinity.
-    #[inline]
+    #[inline(always)]
     pub fn convert(self, to: Number) -> Option<Scalar> {
         let (ty, value) = (to.ir_type(), self.as_f64());
         if to == self.number {

@@ -117,5 +117,5 @@ fn restored(given: &Given) -> Option<Array> {
     let mut array =
         Array::zeros(Some(given.original).filter(|&it| it != given.array.number())?, given.array.shape())
             .ok()?;
-    array.fill(given.array.iter()).is_ok().then_some(array)
+    array.fill_from(&given.array).is_ok().then_some(array)
 }

@@ -46,9 +46,9 @@ pub fn read(name: &str, text: &str, number: Option<Number>, axes: &[Extent]) -> 
             _ => {}
         }
     }
-    let converted = |to, shape: &[usize], values: &mut dyn Iterator<Item = Scalar>| {
+    let converted = |to, shape: &[usize], fill: &dyn Fn(&mut Array) -> Result<(), (usize, Scalar)>| {
         let mut array = Array::zeros(to, shape)?;
-        match array.fill(values) {
+        match fill(&mut array) {
             Ok(()) => Ok(array),
             Err((at, value)) => {
                 Err(bad(&format!("element {at} is {value}, which does not fit in `{}`", kc::c_name(to))))
@@ -58,7 +58,9 @@ pub fn read(name: &str, text: &str, number: Option<Number>, axes: &[Extent]) -> 
     if text.starts_with('[') {
         let (shape, values) = literal::list(text).map_err(|cause| bad(&cause))?;
         let number = number.ok_or_else(|| bad("its elements have no one type, so it needs a `.npy` file"))?;
-        return Ok(Source::Given(converted(number, &shape, &mut values.into_iter())?.into()));
+        return Ok(Source::Given(
+            converted(number, &shape, &|array| array.fill(values.iter().copied()))?.into(),
+        ));
     }
     if literal::number(text).is_some() && !Path::new(text).exists() {
         return Err(bad("it is an array, not a number"));
@@ -72,8 +74,7 @@ pub fn read(name: &str, text: &str, number: Option<Number>, axes: &[Extent]) -> 
     let (mut array, is_picture) = files::read_array(Path::new(text), wanted)?;
     let original = array.number();
     if let Some(number) = number.filter(|&number| number != original) {
-        let in_type = converted(number, array.shape(), &mut array.iter())?;
-        array = in_type;
+        array = converted(number, array.shape(), &|to| to.fill_from(&array))?;
     }
     // A picture has no type of its own to go back to.
     Ok(Source::Given(Given {

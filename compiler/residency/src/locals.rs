@@ -50,7 +50,9 @@ pub(crate) fn place(func: &mut Function, is_exposed: impl Fn(Value) -> bool) {
                 insts.len().checked_sub(2).filter(is_pause).map(|at| to.func.blocks[block].insts.remove(at));
             mark.map(|mark| to.effect(Opcode::StackRelease, 0, &[mark]));
             tracked.iter().rev().for_each(|&(address, _)| _ = to.effect(Opcode::Untrack, 0, &[address]));
-            pause.map(|pause| to.push(pause));
+            if let Some(pause) = pause {
+                to.push(pause);
+            }
         }
     }
     if mark.is_some() {

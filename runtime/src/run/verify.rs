@@ -100,6 +100,7 @@ unsafe fn bytes<'a>(range: &Range<usize>) -> &'a mut [u8] {
     if range.is_empty() {
         &mut []
     } else {
+        // SAFETY: the caller's promise.
         unsafe { std::slice::from_raw_parts_mut(range.start as *mut u8, range.len()) }
     }
 }
@@ -126,8 +127,8 @@ impl Run {
         }
         let places: Vec<_> = reference.outputs.iter().map(|output| output.place(job)).collect();
         let written: Vec<_> = job.pointers().map(|pointer| pointer.written.clone()).collect();
-        // SAFETY: the job may write all these ranges, and each is read only when it is current on the host.
         let copy = |ranges: &[Range<usize>]| -> Vec<Vec<u8>> {
+            // SAFETY: the job may write all these ranges, and each is read only when it is current on the host.
             ranges.iter().map(|it| unsafe { bytes(it) }.to_vec()).collect()
         };
         self.read_for(job)?;

@@ -107,7 +107,7 @@ impl System {
     }
 
     /// Whether there may be a solution.
-    pub fn is_feasible(&mut self) -> bool {
+    pub fn may_be_solved(&mut self) -> bool {
         self.project_out(|_| true)
     }
 
@@ -215,7 +215,7 @@ mod tests {
                 assert!(holds(&point), "{rows:?}");
                 solved += 1;
             }
-            if !system.is_feasible() {
+            if !system.may_be_solved() {
                 assert!(!exists, "{rows:?}");
                 refuted += 1;
             }

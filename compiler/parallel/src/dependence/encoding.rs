@@ -128,7 +128,7 @@ impl<'m> Encoding<'m> {
                 .fold(Poly::from(row.constant), |sum, (&scale, variable)| sum + Poly::term(variable.0, scale))
         };
         let shadow = self.system.rows().iter().map(poly).collect();
-        self.system.is_feasible().then_some(shadow)
+        self.system.may_be_solved().then_some(shadow)
     }
 
     /// A value for the variant atoms of each side, and for the symbols.

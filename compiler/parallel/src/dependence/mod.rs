@@ -337,7 +337,9 @@ impl<'r> Analysis<'r> {
                 }
             }
         }
-        waived.map_or_else(|| Ok(*proof = attempt), Err)
+        waived.map_or(Ok(()), Err)?;
+        *proof = attempt;
+        Ok(())
     }
 
     fn prove_pair(&mut self, axis: &[Loop], accesses: [usize; 2], proof: &mut Proof) -> Result<(), Conflict> {

@@ -1,12 +1,15 @@
 //! The process's worker threads, started when work first needs them.
 
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock, PoisonError, RwLock};
+use std::time::{Duration, Instant};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 /// Kernels keep their private arrays on the stack. Only the pages that they touch cost anything.
 const STACK_BYTES: usize = 64 << 20;
+
+const POLLING_TIME: Duration = Duration::from_micros(100);
 
 static ABANDONED: AtomicBool = AtomicBool::new(false);
 
@@ -31,7 +34,7 @@ pub(crate) fn available() -> usize {
 
 /// Runs `task(0)` to `task(count - 1)`, starting them in order, and returns how many threads shared them.
 ///
-/// The calling thread works too, so that nothing waits for a sleeping worker to wake.
+/// The calling thread works too, and never waits for a sleeping worker to wake.
 pub(crate) fn share_out(count: usize, task: impl Fn(usize) + Sync) -> usize {
     let next = AtomicUsize::new(0);
     let work =
@@ -40,12 +43,32 @@ pub(crate) fn share_out(count: usize, task: impl Fn(usize) + Sync) -> usize {
         work();
         return 1;
     };
+    // SAFETY: the offer is withdrawn before `work` ends, even by a panic, and that waits for all who took it up.
+    let offer =
+        Offer(Arc::new(RwLock::new(Some(unsafe { std::mem::transmute::<Work<'_>, Work<'static>>(&work) }))));
     let threads = pool.current_num_threads().min(count);
-    pool.in_place_scope(|scope| {
-        for _ in 1..threads {
-            scope.spawn(|_| work());
-        }
-        work();
-    });
+    for _ in 1..threads {
+        let offered = offer.0.clone();
+        pool.spawn(move || {
+            offered.read().unwrap_or_else(PoisonError::into_inner).iter().for_each(|work| work())
+        });
+    }
+    work();
     threads
+}
+
+type Work<'a> = &'a (dyn Fn() + Sync);
+
+/// Work that any worker may join until this is dropped. One that wakes too late finds nothing.
+struct Offer(Arc<RwLock<Option<Work<'static>>>>);
+
+impl Drop for Offer {
+    fn drop(&mut self) {
+        // A worker's last task is usually over sooner than this thread could sleep and wake.
+        let start = Instant::now();
+        while self.0.try_write().is_err() && start.elapsed() < POLLING_TIME {
+            std::hint::spin_loop();
+        }
+        *self.0.write().unwrap_or_else(PoisonError::into_inner) = None;
+    }
 }

@@ -70,9 +70,11 @@ impl Problem {
 
     /// The place of the written array among the inputs, and its first contents.
     pub fn output(&self) -> (usize, &Array) {
-        let written =
-            |(index, input)| if let &Input::Written(ref array) = input { Some((index, array)) } else { None };
-        self.inputs.iter().enumerate().find_map(written).expect("every problem writes an array")
+        let written = self.inputs.iter().enumerate().find_map(|(index, input)| match input {
+            Input::Written(array) => Some((index, array)),
+            _ => None,
+        });
+        written.expect("every problem writes an array")
     }
 }
 

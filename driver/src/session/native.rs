@@ -40,8 +40,8 @@ fn resolve(name: &str) -> Option<*const u8> {
     });
     let own =
         kc_runtime::host_symbols().into_iter().find(|&(known, _)| known == name).map(|(_, address)| address);
-    // SAFETY: the symbol is only taken as an address.
     let find = |library: &libloading::Library| {
+        // SAFETY: the symbol is only taken as an address.
         unsafe { library.get::<*const u8>(name.as_bytes()) }.ok().map(|symbol| *symbol)
     };
     own.or_else(|| C_LIBRARY.iter().flatten().find_map(find))

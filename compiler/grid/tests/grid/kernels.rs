@@ -98,7 +98,7 @@ fn what_a_thread_writes_on_a_shared_way_out_is_seen_after_the_barrier() {
             store %slot, %result\n store %mine, %result\n return",
     );
     for lowering in Lowering::ALL {
-        assert_eq!(case.run(lowering), Ok((0..128).map(|id| id % 64 | 32).collect()), "{lowering:?}");
+        assert_eq!(case.run(lowering), Ok((0..128).map(|id| (id % 64) | 32).collect()), "{lowering:?}");
     }
 }
 

@@ -117,8 +117,7 @@ impl Generator {
         self.counters.push(i);
         for _ in 0..[1, 1, 1, 2, 2, 3][self.random.usize(..6)] {
             self.favourite.truncate(self.counters.len() - 1);
-            if self.counters.len() < 4 && self.loops < 6 && self.random.usize(..5) >= 1 + self.counters.len()
-            {
+            if self.counters.len() < 4 && self.loops < 6 && self.random.usize(..5) > self.counters.len() {
                 self.nest();
             } else {
                 self.statement();

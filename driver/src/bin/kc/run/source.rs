@@ -33,6 +33,8 @@ impl From<Array> for Given {
     }
 }
 
+type Fill<'a> = &'a dyn Fn(&mut Array) -> Result<(), (usize, Scalar)>;
+
 /// `number` is the parameter's type, if it has one; `axes` are its extents.
 pub fn read(name: &str, text: &str, number: Option<Number>, axes: &[Extent]) -> Result<Source, Error> {
     let bad = |cause: &str| mistake(codes::BAD_VALUE, format!("cannot pass `{text}` as `{name}`: {cause}"));
@@ -46,7 +48,7 @@ pub fn read(name: &str, text: &str, number: Option<Number>, axes: &[Extent]) -> 
             _ => {}
         }
     }
-    let converted = |to, shape: &[usize], fill: &dyn Fn(&mut Array) -> Result<(), (usize, Scalar)>| {
+    let converted = |to, shape: &[usize], fill: Fill<'_>| {
         let mut array = Array::zeros(to, shape)?;
         match fill(&mut array) {
             Ok(()) => Ok(array),

@@ -100,7 +100,9 @@ fn names_are_unique() {
 }
 
 fn damage(module: &mut Module, random: &mut fastrand::Rng) {
-    let func = &mut module.functions[FuncId::new(random.usize(2..7))];
+    let defined: Vec<FuncId> =
+        module.functions.keys().filter(|&id| !module.functions[id].insts.is_empty()).collect();
+    let func = &mut module.functions[random.choice(defined).unwrap()];
     let (inst, block) =
         (Inst::new(random.usize(..func.insts.len())), Block::new(random.usize(..func.blocks.len())));
     let number = random.usize(..24);

@@ -180,7 +180,8 @@ fn assignment(text: &str) -> Result<(String, String), &'static str> {
 
 /// A file has an empty name.
 fn assignment_or_file(text: &str) -> Result<(String, String), &'static str> {
-    let is_file = [".c", ".cu", ".cpp", ".cc", ".o", ".a"].iter().any(|extension| text.ends_with(extension));
+    let extension = text.rsplit_once('.').map_or(String::new(), |(_, it)| it.to_ascii_lowercase());
+    let is_file = !text.contains('=') && ["c", "cu", "cpp", "cc", "o", "a"].contains(&&*extension);
     if is_file { Ok((String::new(), text.into())) } else { assignment(text) }
 }
 

@@ -10,7 +10,7 @@ use crate::{matches_blessed, programs, succeeded, trial};
 
 pub fn trials() -> Vec<Trial> {
     let mut trials = vec![trial("manual lists every error code".into(), false, error_index)];
-    for page in ["README.md", "docs/guide.md", "examples/README.md"] {
+    for page in ["README.md", "docs/guide.md", "docs/embedding.md", "docs/spirv.md", "examples/README.md"] {
         trials.push(trial(format!("manual {page} has commands that work"), true, move || run_commands(page)));
     }
     trials

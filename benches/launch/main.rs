@@ -11,7 +11,7 @@ use anyhow::Result;
 use kc::{Device, Grid, Language, Options, Target, args};
 use kc_wgpu::Argument;
 
-const CUDA: &str = include_str!("../../../examples/saxpy.cu");
+const CUDA: &str = include_str!("../../examples/saxpy.cu");
 const C: &str = "void saxpy(int n, float a, const float *x, float *y) {
                      for (int i = 0; i < n; i++) y[i] += a * x[i];
                  }";

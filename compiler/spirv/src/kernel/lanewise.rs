@@ -61,9 +61,23 @@ impl Kernel<'_> {
     /// whatever it is told, and a driver without float controls cannot be told.
     fn is_careless(&self, inst: Inst) -> bool {
         let data = &self.func.insts[inst];
-        let is_exact = data.ty.is_float() && !data.flags.contains(Flags::FAST);
-        is_exact
-            && (self.target.class == DeviceClass::SoftwareVulkan || !self.code.can_preserve(data.ty.scalar))
+        !data.flags.contains(Flags::FAST) && self.is_careless_with(data.ty)
+    }
+
+    fn is_careless_with(&self, ty: Type) -> bool {
+        ty.is_float()
+            && (self.target.class == DeviceClass::SoftwareVulkan || !self.code.can_preserve(ty.scalar))
+    }
+
+    /// A value that a `select` or an edge may choose. A careless driver makes a choice between a one and a zero
+    /// into a converted `bool`, whose zero has the one's sign. Hiding -1 and -0 prevents that, and costs least.
+    pub(super) fn choice(&mut self, value: Value) -> Regs {
+        let (ty, regs) = (self.func.ty(value), self.whole(value));
+        let is_risky = |bits| bits == ty.sign_bit() || bits == ty.float_bits(-1.0);
+        if !self.is_careless_with(ty) || !self.func.as_const(value).is_some_and(is_risky) {
+            return regs;
+        }
+        regs.into_iter().map(|reg| self.disguise(reg, ty.scalar)).collect()
     }
 
     /// Hides from a careless driver the operands that it would fold: those of `x + 0`, `x * 0` and `x - x`.
@@ -71,7 +85,9 @@ impl Kernel<'_> {
         use Opcode::*;
         let (func, data) = (self.func, self.func.insts[inst]);
         let mut operands = Operands::new();
-        args.iter().for_each(|&arg| operands.push(self.whole(arg)));
+        operands.extend(
+            args.iter().map(|&arg| if data.op == Select { self.choice(arg) } else { self.whole(arg) }),
+        );
         if matches!(data.op, FAdd | FSub | FMul | FDiv | Fma) && self.is_careless(inst) {
             for (index, regs) in operands.iter_mut().enumerate() {
                 let is_zero = func.as_const(args[index]).is_some_and(|bits| bits & !data.ty.sign_bit() == 0);

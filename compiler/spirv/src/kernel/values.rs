@@ -94,7 +94,7 @@ impl Kernel<'_> {
     pub(super) fn pass_arguments(&mut self, edge: &Edge) {
         for (&param, &arg) in self.func.blocks[edge.target].params.iter().zip(&edge.args) {
             if self.plan.demands.needs(param, Form::Whole) {
-                self.whole(arg)
+                self.choice(arg)
                     .into_iter()
                     .enumerate()
                     .for_each(|(index, reg)| self.send((param, Form::Whole, index), reg));

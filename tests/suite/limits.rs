@@ -25,6 +25,7 @@ pub fn trials() -> Vec<Trial> {
         &[("k.c", SOURCE)],
         needs_vulkan: true,
         launches_are_split_at_every_limit,
+        a_cuda_launch_is_timed_and_split,
         many_launches_move_no_data,
         many_arguments_go_in_a_buffer,
         a_missing_feature_is_named,
@@ -41,6 +42,24 @@ fn launches_are_split_at_every_limit(here: &Folder) {
         ));
         assert!(report["launches"].as_u64() > Some(1), "{limit}");
         assert!(here.numbers("a.npy").into_iter().eq((0..150 * 1001).map(f64::from)), "{limit}");
+    }
+}
+
+fn a_cuda_launch_is_timed_and_split(here: &Folder) {
+    here.write(
+        "count.cu",
+        "__global__ void count(int *a) {
+             int block = blockIdx.y * gridDim.x + blockIdx.x;
+             a[block * blockDim.x + threadIdx.x] += block * blockDim.x + threadIdx.x;
+         }",
+    );
+    // A column of blocks is the sample. The rest then go all at once, or one at a time.
+    for (work, launches) in [(1_u64 << 60, 2), (1, 31)] {
+        let report = here.json(&format!(
+            "run count.cu a=zeros[280] --grid 7,5 --block 8 --device vulkan -Zrestrict=dispatch-work:{work} --out a=a.npy"
+        ));
+        assert_eq!(report["launches"], launches, "{report}");
+        assert!(here.numbers("a.npy").into_iter().eq((0..280).map(f64::from)), "{work}");
     }
 }
 

@@ -202,7 +202,7 @@ impl Gpu {
         match geometry {
             Geometry::Grid { shared_bytes, .. } => launch.shared_bytes = *shared_bytes,
             Geometry::Nest { finish, .. } => {
-                launch.group_work = job.work / volume(shape.groups);
+                launch.group_work = job.work.div_ceil(volume(shape.groups));
                 arguments.extend(job.counts.map(|count| Value::Scalar(count.into())));
                 reduction = finish.as_ref().zip(self.partials.as_ref()).zip(self.results.as_ref());
                 arguments.extend(reduction.map(|((_, partials), _)| Value::Memory(partials.writing())));
@@ -237,6 +237,7 @@ impl Gpu {
         unsafe {
             self.device.launch(&Launch {
                 arguments: &arguments,
+                group_work: volume(shape.groups),
                 tag,
                 ..Launch::new(finish, [1; 3], group_size)
             })?;

@@ -9,6 +9,7 @@ use kc_interface::{Features, KernelInterface, Location, Role};
 
 use super::batch::MAX_DESCRIPTORS;
 use super::context::Context;
+use super::split::Pace;
 use super::{Buffer, Error};
 
 const SPIRV_MAGIC: u32 = 0x0723_0203;
@@ -33,6 +34,7 @@ pub(super) struct Loaded {
     pub prints: bool,
     /// The last batch that used the kernel.
     pub last_batch: AtomicU64,
+    pub pace: Pace,
     entry: CString,
     module: vk::ShaderModule,
     pipelines: Mutex<Vec<(Specialization, vk::Pipeline)>>,
@@ -66,6 +68,7 @@ impl Kernel {
             constants,
             prints: interface.arguments.iter().any(|argument| argument.role == Role::Print),
             last_batch: AtomicU64::new(0),
+            pace: Pace::default(),
             entry: CString::new(interface.name.as_str()).map_err(|error| Error::Misuse(error.to_string()))?,
             module: vk::ShaderModule::null(),
             pipelines: Mutex::default(),

@@ -1,6 +1,7 @@
-//! Queues a kernel: splits a launch that one dispatch cannot hold, and records each.
+//! Queues a kernel, as one dispatch or several.
 
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 use ash::vk;
 use kc_interface::Role;
@@ -8,13 +9,8 @@ use smallvec::SmallVec;
 
 use super::arguments::{Packed, Sources};
 use super::batch::{ARGUMENT_BYTES, Batch};
-use super::context::Context;
-use super::{Device, DeviceKind, Error, Kernel, Memory};
-
-/// Desktop drivers reset a dispatch after about two seconds. A slow GPU of each kind does this many
-/// operations in well under that.
-const DISCRETE_DISPATCH_WORK: u64 = 1 << 39;
-const INTEGRATED_DISPATCH_WORK: u64 = 1 << 35;
+use super::split::{Allowance, Region};
+use super::{Device, Error, Kernel, Memory};
 
 /// A batch with this many operations is worth the cost of submitting it at once.
 const SUBMIT_WORK: u64 = 1 << 30;
@@ -48,7 +44,8 @@ pub struct Launch<'a> {
     pub arguments: &'a [Value<'a>],
     /// The memory of each global variable that the kernel names.
     pub globals: &'a [(&'a str, Value<'a>)],
-    /// An estimate of one workgroup's operations, or 0. A long launch is split so that no watchdog ends it.
+    /// An estimate of one workgroup's operations, by which a long launch is split so that no watchdog ends it.
+    /// If it is 0, a kernel's first launch on a GPU waits while some workgroups are timed.
     pub group_work: u64,
     /// Names this launch in a [fault](Error::Fault) and in [times](Device::take_times).
     pub tag: u32,
@@ -89,31 +86,68 @@ impl Device {
         self.check_owner(&launch.kernel.0.context)?;
         launch.memories().try_for_each(|memory| self.check_owner(&memory.buffer.0.context))?;
         let pipeline = launch.kernel.0.pipeline(launch.group_size, launch.shared_bytes)?;
-        if launch.groups.contains(&0) {
+        let whole = Region { first: [0; 3], groups: launch.groups };
+        if whole.volume() == 0 {
             return Ok(());
         }
-        let piece = largest_piece(&self.context, launch);
-        let starts = |axis: usize| (0..launch.groups[axis]).step_by(piece[axis] as usize);
-        for z in starts(2) {
-            for y in starts(1) {
-                for x in starts(0) {
-                    let first = [x, y, z];
-                    let groups =
-                        std::array::from_fn(|axis| piece[axis].min(launch.groups[axis] - first[axis]));
-                    self.dispatch(launch, pipeline, first, groups)?;
-                }
+        let (rest, group_work) = match Allowance::of(&self.context) {
+            Some(allowance) if launch.group_work == 0 => {
+                self.find_pace(launch, pipeline, whole, allowance)?
             }
-        }
-        Ok(())
+            _ => (whole, launch.group_work),
+        };
+        self.dispatch_all(&Launch { group_work, ..*launch }, pipeline, rest)
     }
 
-    fn dispatch(
+    /// The workgroups that are left to run, and the work of each. That is timed on a sample of the kernel's first
+    /// launch, and again when a launch is over twice as large, since its workgroups may be longer too.
+    fn find_pace(
         &mut self,
         launch: &Launch<'_>,
         pipeline: vk::Pipeline,
-        first: [u32; 3],
-        groups: [u32; 3],
+        whole: Region,
+        allowance: Allowance,
+    ) -> Result<(Region, u64), Error> {
+        let pace = &launch.kernel.0.pace;
+        if whole.volume() <= pace.good_for_groups.load(Relaxed) {
+            return Ok((whole, pace.group_work.load(Relaxed)));
+        }
+        let (sample, rest) = whole.sample(launch, allowance);
+        let time = self.time(launch.tag, |device| device.dispatch_all(launch, pipeline, sample))?;
+        let group_work = allowance.pace(sample.volume(), time);
+        pace.group_work.store(group_work, Relaxed);
+        pace.good_for_groups.store(whole.volume().saturating_mul(2), Relaxed);
+        Ok((rest, group_work))
+    }
+
+    /// Runs dispatches that have this tag, and gives their time on the device's clock, or none if it has none.
+    fn time(
+        &mut self,
+        tag: u32,
+        queue: impl FnOnce(&mut Device) -> Result<(), Error>,
+    ) -> Result<Duration, Error> {
+        self.queue.wait()?;
+        let (was_timing, earlier) = (self.timing, self.queue.times.remove(&tag));
+        self.set_timing(true);
+        let finished = queue(self).and_then(|()| self.queue.wait());
+        self.timing = was_timing;
+        let time = self.queue.times.remove(&tag);
+        for time in earlier.into_iter().chain(time.filter(|_| was_timing)) {
+            *self.queue.times.entry(tag).or_default() += time;
+        }
+        finished.map(|()| time.unwrap_or_default())
+    }
+
+    fn dispatch_all(
+        &mut self,
+        launch: &Launch<'_>,
+        pipeline: vk::Pipeline,
+        all: Region,
     ) -> Result<(), Error> {
+        all.pieces(&self.context, launch).try_for_each(|piece| self.dispatch(launch, pipeline, piece))
+    }
+
+    fn dispatch(&mut self, launch: &Launch<'_>, pipeline: vk::Pipeline, piece: Region) -> Result<(), Error> {
         let kernel = &*launch.kernel.0;
         let spilled_bytes =
             if kernel.interface.block_in_buffer { kernel.interface.block_bytes.into() } else { 0 };
@@ -129,37 +163,17 @@ impl Device {
         if kernel.last_batch.swap(batch.contents.serial, Relaxed) != batch.contents.serial {
             batch.contents.kernels.push(launch.kernel.clone());
         }
-        let packed = Sources { context: &self.context, launch, first_group: first, print_log }.pack(batch)?;
+        let packed =
+            Sources { context: &self.context, launch, first_group: piece.first, print_log }.pack(batch)?;
         bind(&self.context.device, batch, launch.kernel, pipeline, &packed)?;
         // SAFETY: the pipeline and its arguments were just bound, and `launch`'s caller vouches for them.
-        unsafe { batch.dispatch(groups, self.timing.then_some(launch.tag)) }?;
+        unsafe { batch.dispatch(piece.groups, self.timing.then_some(launch.tag)) }?;
         self.dispatches += 1;
 
-        batch.contents.work = batch.contents.work.saturating_add(work(groups, launch.group_work));
+        let work = piece.volume().saturating_mul(launch.group_work);
+        batch.contents.work = batch.contents.work.saturating_add(work);
         if batch.contents.work >= SUBMIT_WORK { self.queue.submit() } else { Ok(()) }
     }
-}
-
-fn work(groups: [u32; 3], group_work: u64) -> u64 {
-    groups.into_iter().fold(group_work, |work, count| work.saturating_mul(count.into()))
-}
-
-/// The most workgroups along each axis that one dispatch should take.
-fn largest_piece(context: &Context, launch: &Launch<'_>) -> [u32; 3] {
-    let limit = context.info.target.limits.group_count;
-    let mut piece = std::array::from_fn(|axis| launch.groups[axis].min(limit[axis]));
-    let most_work = context.restrictions.dispatch_work.unwrap_or(match context.info.kind {
-        DeviceKind::Discrete => DISCRETE_DISPATCH_WORK,
-        DeviceKind::Integrated | DeviceKind::Virtual => INTEGRATED_DISPATCH_WORK,
-        DeviceKind::Software | DeviceKind::CompileOnly => u64::MAX,
-    });
-    for axis in (0..3).rev() {
-        let parts = work(piece, launch.group_work).div_ceil(most_work.max(1));
-        if parts > 1 && launch.has_role(&Role::FirstGroup(axis as u32)) {
-            piece[axis] = (u64::from(piece[axis]) / parts).max(1) as u32;
-        }
-    }
-    piece
 }
 
 fn bind(

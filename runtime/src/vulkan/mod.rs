@@ -21,6 +21,7 @@ mod kernel;
 mod launch;
 mod print;
 mod queue;
+mod split;
 mod transfer;
 
 pub use abilities::{DeviceInfo, DeviceKind, devices};

@@ -6,6 +6,9 @@ use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
+#[path = "src/library/bucket.rs"]
+mod bucket;
+
 // The languages that a file is for, as Rust expressions.
 const C: &str = "Some(Language::C)";
 const CUDA: &str = "Some(Language::Cuda)";
@@ -38,7 +41,10 @@ impl Tables {
             Some(definition) => (definition, Some(file)),
             None => (text, None),
         };
-        self.entries.push(format!("Entry {{ text: {text:?}, only_in: {language}, macro_of: {macro_of:?} }}"));
+        let is_itself = macro_of.is_some() && text.split_whitespace().eq([names, names]);
+        self.entries.push(format!(
+            "Entry {{ text: {text:?}, only_in: {language}, macro_of: {macro_of:?}, is_itself: {is_itself} }}"
+        ));
     }
 
     fn add_file(&mut self, source: &str, file: usize, language: &str) {
@@ -71,6 +77,16 @@ impl Tables {
     }
 }
 
+/// A `Table` of these rows, as a Rust expression.
+fn hash_table(mut rows: Vec<(String, usize)>) -> String {
+    let count = rows.len().next_power_of_two();
+    let bucket_of = |(key, _): &(String, usize)| bucket::bucket(key, count);
+    rows.sort();
+    rows.sort_by_key(bucket_of);
+    let starts: Vec<_> = (0..=count).map(|at| rows.partition_point(|row| bucket_of(row) < at)).collect();
+    format!("Table {{ starts: &{starts:?}, rows: &{rows:?} }}")
+}
+
 fn headers_in(folder: &str) -> io::Result<Vec<PathBuf>> {
     let mut paths = fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
     paths.sort();
@@ -89,10 +105,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         };
         tables.add_file(&fs::read_to_string(path)?, file, language);
     }
-    tables.names.sort();
-    tables.headers.sort();
     let mut code = format!("static ENTRIES: &[Entry] = &[{}];\n", tables.entries.join(",\n"));
-    writeln!(code, "static NAMES: &[(&str, usize)] = &{:?};", tables.names)?;
-    writeln!(code, "static HEADERS: &[(&str, usize)] = &{:?};", tables.headers)?;
+    writeln!(code, "static NAMES: Table = {};", hash_table(tables.names))?;
+    writeln!(code, "static HEADERS: Table = {};", hash_table(tables.headers))?;
     Ok(fs::write(Path::new(&env::var("OUT_DIR")?).join("library.rs"), code)?)
 }

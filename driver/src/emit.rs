@@ -21,7 +21,7 @@ impl Program {
     /// No host test chooses among variants here, so while checks are on, every access has one.
     pub fn spirv(&self, target: &Target) -> Result<Spirv, Error> {
         let request = Request { block: self.0.options.block, half_storage: true, ..Request::default() };
-        let mut stages = Specializer::new(self);
+        let mut stages = Specializer::single_use(self);
         let kernels = Kernel::all(self)
             .filter(|kernel| kernel.nest(self.ir()).is_none_or(|nest| nest.cpu_only.is_none()));
         let kernels = kernels.map(|kernel| stages.for_gpu(kernel, request, target));

@@ -1,7 +1,7 @@
 //! Source text to a module of host code and kernels: every stage that knows no device.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use kc_diagnostics::{Diagnostic, Format, SourceMap, Span};
@@ -28,8 +28,9 @@ pub(crate) struct Compiled {
     #[cfg_attr(not(feature = "command"), expect(dead_code))]
     pub(crate) declarations: String,
     interface: Interface,
-    /// For each entry and each of its parameters, whether it may be written through.
-    written: Vec<Vec<bool>>,
+    /// For each entry and each of its parameters, whether it may be written through. Only a launch asks that of
+    /// a CUDA kernel, which stays as it is; other functions are looked at before their loops are outlined.
+    written: Vec<OnceLock<Vec<bool>>>,
     verdicts: Vec<LoopReport>,
     warnings: Vec<Diagnostic>,
     files_read: Vec<PathBuf>,
@@ -71,7 +72,10 @@ pub fn compile_bytes(path: &Path, bytes: &[u8], options: &Options) -> Result<Pro
     if let Err(error) = optimized {
         return Err(Error::new(vec![error], sources));
     }
-    let written = |entry: &Entry| writes::written_parameters(entry, &module.functions[entry.function]);
+    let written = |entry: &Entry| match &module.functions[entry.function] {
+        func if func.kind == FunctionKind::Grid => OnceLock::new(),
+        func => writes::written_parameters(entry, func).into(),
+    };
     let written = trace.stage("find outputs", || interface.entries.iter().map(written).collect());
 
     let mut verdicts = Vec::new();
@@ -300,7 +304,8 @@ impl Program {
     /// Whether an entry may write through its parameter with this index.
     pub fn may_write(&self, entry: &Entry, parameter: usize) -> bool {
         let index = self.entries().iter().position(|known| known.function == entry.function);
-        index.is_some_and(|index| self.0.written[index][parameter])
+        let find = || writes::written_parameters(entry, &self.ir().functions[entry.function]);
+        index.is_some_and(|index| self.0.written[index].get_or_init(find)[parameter])
     }
 
     /// The global variables that a caller can set.

@@ -67,6 +67,26 @@ impl Kernel {
             Kernel::Grid(function) => function,
         }
     }
+
+    /// What every variant for one block starts from.
+    fn optimize(
+        self,
+        mut body: Function,
+        block: Option<[u32; 3]>,
+        program: &Program,
+        module: &Module,
+    ) -> Function {
+        let Compiled { trace, options, .. } = &*program.0;
+        if self.nest(module).is_none() {
+            kc_grid::specialize(&mut body, module, block);
+        }
+        if options.opt_level > 0 || self.nest(module).is_some() {
+            kc_opt::optimize_kernel(&mut body, module, trace.optimizer(options));
+        } else if options.passes.is_some() {
+            kc_opt::remove_unreachable(&mut body);
+        }
+        body
+    }
 }
 
 /// A kernel as SPIR-V can take it: the main function, then any that finishes a reduction.
@@ -103,6 +123,8 @@ pub(crate) struct Specializer {
     pub(crate) module: Module,
     /// By a kernel's number and its block.
     studies: BTreeMap<(u32, Option<[u32; 3]>), Study>,
+    /// Whether each kernel gets one variant, which assumes nothing of its launches.
+    is_single_use: bool,
 }
 
 impl Specializer {
@@ -111,7 +133,13 @@ impl Specializer {
             program: program.clone(),
             module: program.0.trace.stage("copy module", || program.0.module.clone()),
             studies: BTreeMap::new(),
+            is_single_use: false,
         }
+    }
+
+    /// One that is asked for each kernel once, and so has no use for studies.
+    pub(crate) fn single_use(program: &Program) -> Specializer {
+        Specializer { is_single_use: true, ..Specializer::new(program) }
     }
 
     /// Gives host code its checks, and its requests for memory that a device may hold.
@@ -140,24 +168,30 @@ impl Specializer {
 
     /// A kernel's optimised body, with what its launches have shown.
     pub(crate) fn study(&mut self, kernel: Kernel, block: Option<[u32; 3]>) -> &mut Study {
-        let (Compiled { trace, options, .. }, module) = (&*self.program.0, &self.module);
-        let optimize = || {
-            let mut body = module.functions[kernel.body(module)].clone();
-            if kernel.nest(module).is_none() {
-                kc_grid::specialize(&mut body, module, block);
-            }
-            if options.opt_level > 0 || kernel.nest(module).is_some() {
-                kc_opt::optimize_kernel(&mut body, module, trace.optimizer(options));
-            }
+        let (program, module) = (&self.program, &self.module);
+        let study = || {
+            let body = kernel.optimize(module.functions[kernel.body(module)].clone(), block, program, module);
             Study::new(Prover::new(body, module), kernel.nest(module).map_or(0, |nest| nest.axes.into()))
         };
-        let study = self.studies.entry((kernel.number(module), block));
-        study.or_insert_with(|| trace.stage("prepare kernel", optimize))
+        let known = self.studies.entry((kernel.number(module), block));
+        known.or_insert_with(|| program.0.trace.stage("prepare kernel", study))
     }
 
     /// An optimised and checked copy of a kernel's body, and the parameters that it takes as f16 arrays.
     fn prepare(&mut self, kernel: Kernel, request: Request) -> (Function, Vec<u32>) {
-        let mut body = self.study(kernel, request.block).prover.trusting(request.assumes.safe_checks);
+        let mut body = if self.is_single_use {
+            let id = kernel.body(&self.module);
+            let func = &mut self.module.functions[id];
+            let body = match kernel {
+                Kernel::Grid(_) => std::mem::replace(func, func.declaration()),
+                // Nests may share one.
+                Kernel::Nest(_) => func.clone(),
+            };
+            let optimize = || kernel.optimize(body, request.block, &self.program, &self.module);
+            self.program.0.trace.stage("prepare kernel", optimize)
+        } else {
+            self.study(kernel, request.block).prover.trusting(request.assumes.safe_checks)
+        };
         let Compiled { trace, options, .. } = &*self.program.0;
         let (module, optimizer) = (&mut self.module, trace.optimizer(options));
         trace.stage("prepare kernel", || {

@@ -22,7 +22,9 @@ pub fn raw_byte(character: char) -> Option<u8> {
 }
 
 fn decode(bytes: &[u8]) -> Cow<'_, str> {
-    if let (true, None, Ok(text)) = (bytes.is_ascii(), memchr::memchr(b'\r', bytes), str::from_utf8(bytes)) {
+    if let (None, Ok(text)) = (memchr::memchr(b'\r', bytes), str::from_utf8(bytes))
+        && !text.starts_with('\u{feff}')
+    {
         return text.into();
     }
     let mut text = String::with_capacity(bytes.len());
@@ -142,8 +144,10 @@ impl SourceMap {
         if start as usize + text.len() + 2 >= FIRST_EXPANSION as usize {
             return None;
         }
+        let same_name = self.files.last().map(|last| &last.name).filter(|last| ***last == *name).cloned();
+        self.files.reserve(if self.files.is_empty() { 8 } else { 1 });
         self.files.push(SourceFile {
-            name: name.into(),
+            name: same_name.unwrap_or_else(|| name.into()),
             text: text.into(),
             start,
             line_starts: OnceLock::new(),
@@ -216,14 +220,18 @@ impl SourceMap {
 
     /// The smallest span that covers both. Spans from different expansions are first replaced by the uses of
     /// their macros, until they meet. If they lie in different files the answer is `first`.
+    #[inline]
     pub fn join(&self, first: Span, last: Span) -> Span {
+        let main = 1..=self.files.first().map_or(0, |file| file.text.len() as u32);
+        if main.contains(&first.start) && main.contains(&last.start) {
+            return first.hull(last);
+        }
+        self.join_any(first, last)
+    }
+
+    fn join_any(&self, first: Span, last: Span) -> Span {
         if first.is_none() {
             return last;
-        }
-        let in_first_file =
-            |span: Span| self.files.first().is_some_and(|file| span.start as usize <= file.text.len());
-        if !last.is_none() && in_first_file(first) && in_first_file(last) {
-            return first.hull(last);
         }
         let (mut a, mut b) = (first, last);
         // An expansion is recorded after the one that holds its call, so the later of the two is the one to leave.
@@ -234,6 +242,7 @@ impl SourceMap {
                 (false, _) => b = expansion.call,
             }
         }
-        if self.file_index(a.start) == self.file_index(b.start) { a.hull(b) } else { first }
+        let later = self.file_index(a.start.max(b.start)).map_or(0, |index| self.files[index].start);
+        if a.start.min(b.start) >= later { a.hull(b) } else { first }
     }
 }

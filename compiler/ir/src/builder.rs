@@ -4,6 +4,8 @@ use kc_diagnostics::Span;
 
 use crate::{Block, Edge, Flags, Function, Inst, Opcode, Rule, Scalar, Type, Value, ValueDef};
 
+const USUAL_BLOCK_INSTS: usize = 16;
+
 /// A place in a function: the end of a block, before its terminator if it has one.
 ///
 /// To rewrite a block, take its `insts`, then [`push`](Self::push) back those that stay.
@@ -48,7 +50,9 @@ impl<'f> Builder<'f> {
         let terminated = self.func.terminator(self.block).is_some();
         let insts = &mut self.func.blocks[self.block].insts;
         // One allocation for most blocks.
-        insts.reserve(if insts.capacity() == 0 { 16 } else { 1 });
+        if insts.capacity() == 0 {
+            *insts = Vec::with_capacity(USUAL_BLOCK_INSTS);
+        }
         insts.push(inst);
         if let (true, [.., terminator, new]) = (terminated, &mut insts[..]) {
             std::mem::swap(terminator, new);

@@ -31,6 +31,11 @@ entity_impl!(Block, "b");
 pub struct Slot(u32);
 entity_impl!(Slot, "slot");
 
+/// A name of one or more values.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Spelling(u32);
+entity_impl!(Spelling, "spelling");
+
 /// Where a value comes from. All but the first three kinds are interned, and available everywhere.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ValueDef {
@@ -189,7 +194,9 @@ pub struct Function {
     /// Its local memory.
     pub slots: PrimaryMap<Slot, SlotData>,
     values: PrimaryMap<Value, (Type, ValueDef)>,
-    names: SecondaryMap<Value, Option<Name>>,
+    /// Several values may share one of the `spellings`.
+    names: SecondaryMap<Value, PackedOption<Spelling>>,
+    spellings: PrimaryMap<Spelling, Name>,
     interned: FxHashMap<(Type, ValueDef), Value>,
     operands: ListPool<Value>,
     edges: Vec<SmallVec<[Edge; 2]>>,
@@ -216,6 +223,7 @@ impl Function {
             slots: PrimaryMap::new(),
             values: PrimaryMap::new(),
             names: SecondaryMap::new(),
+            spellings: PrimaryMap::new(),
             interned: FxHashMap::default(),
             operands: ListPool::new(),
             edges: Vec::new(),
@@ -255,8 +263,18 @@ impl Function {
         &self.blocks[self.entry()].params
     }
 
-    /// Makes room for so many more instructions.
-    pub(crate) fn reserve(&mut self, insts: usize) {
+    /// Makes room for so many more instructions, and at first for the rest of what goes with them.
+    pub fn reserve(&mut self, insts: usize) {
+        if self.insts.is_empty() && self.operands.capacity() == 0 {
+            // A list of up to three operands takes four places.
+            self.operands = ListPool::with_capacity(4 * insts);
+            self.values.reserve(insts + insts / 4 + self.params.len());
+            self.interned.reserve((insts / 4).min(USUAL_INSTS));
+            self.blocks.reserve(insts / 8);
+            self.layout.reserve(insts / 8);
+            self.edges.reserve(insts / 8);
+            self.spellings.reserve(insts / 4);
+        }
         self.insts.reserve(insts);
         self.values.reserve(insts);
         self.spans.resize(self.spans.keys().len().max(self.insts.len() + insts));
@@ -300,6 +318,14 @@ impl Function {
     /// Each instruction in use, with its block, in layout order.
     pub fn all_insts(&self) -> impl Iterator<Item = (Block, Inst)> + '_ {
         self.layout.iter().flat_map(|&block| self.blocks[block].insts.iter().map(move |&inst| (block, inst)))
+    }
+
+    /// Whether some instruction in use has an opcode that is `wanted`.
+    #[inline]
+    pub fn contains(&self, wanted: impl Fn(Opcode) -> bool) -> bool {
+        self.layout
+            .iter()
+            .any(|&block| self.blocks[block].insts.iter().any(|&inst| wanted(self.insts[inst].op)))
     }
 
     /// The block of each instruction in use.
@@ -365,6 +391,7 @@ impl Function {
     }
 
     /// Every value that an instruction uses, on its edges too.
+    #[inline]
     pub fn uses(&self, inst: Inst) -> impl Iterator<Item = Value> + '_ {
         self.args(inst).iter().chain(self.edges(inst).iter().flat_map(|edge| &edge.args)).copied()
     }
@@ -443,15 +470,29 @@ impl Function {
     pub fn name_of(&self, value: Value) -> Option<&Name> {
         match self.def(value) {
             ValueDef::Slot(slot) => self.slots.get(slot)?.name.as_ref(),
-            _ => self.names[value].as_ref(),
+            _ => self.names[value].map(|spelling| &self.spellings[spelling]),
         }
     }
 
     /// Names a result or a parameter, unless it has a name.
     pub fn set_name(&mut self, value: Value, name: Name) {
-        if matches!(self.def(value), ValueDef::Result(_) | ValueDef::Param(_)) {
-            self.names[value].get_or_insert(name);
+        if self.lacks_name(value) {
+            let spelling = self.spellings.push(name);
+            self.set_spelling(value, spelling);
         }
+    }
+
+    /// Whether a value is a result or a parameter that has no name yet.
+    #[inline]
+    pub fn lacks_name(&self, value: Value) -> bool {
+        matches!(self.def(value), ValueDef::Result(_) | ValueDef::Param(_)) && self.names[value].is_none()
+    }
+
+    fn set_spelling(&mut self, value: Value, spelling: Spelling) {
+        if value.index() >= self.names.keys().len() {
+            self.names.resize(self.values.len().max(2 * value.index()).max(USUAL_INSTS));
+        }
+        self.names[value] = spelling.into();
     }
 
     /// Makes `old`, a result or a parameter, stand for `new`. The caller takes its definition out of
@@ -459,8 +500,8 @@ impl Function {
     pub fn replace(&mut self, old: Value, new: Value) {
         let new = self.resolve(new);
         debug_assert!(old != new && self.ty(old) == self.ty(new), "cannot replace {old} by {new}");
-        if let Some(name) = self.names[old].clone() {
-            self.set_name(new, name);
+        if let Some(spelling) = self.names[old].expand().filter(|_| self.lacks_name(new)) {
+            self.set_spelling(new, spelling);
         }
         self.values[old].1 = ValueDef::Alias(new);
         self.has_aliases = true;

@@ -137,8 +137,9 @@ impl Shapes<'_> {
 pub(crate) fn entry(program: &Program, names: &Interner, source: FunctionId, id: FuncId) -> Entry {
     let (function, types) = (&program.functions[source], &program.types);
     let result = types.signature(function.ty).map_or(TypeId::VOID, |signature| signature.result);
-    let mut shapes = Shapes { program, parameters: Vec::new() };
-    let mut parameters = Vec::new();
+    let count = function.body.as_ref().map_or(0, |body| body.parameters.len());
+    let mut shapes = Shapes { program, parameters: Vec::with_capacity(count) };
+    let mut parameters = Vec::with_capacity(count);
     if types.repr(result) == Repr::Aggregate {
         let kind = ParameterKind::Pointer(shapes.array(Some(Extent::Constant(1)), result));
         parameters.push(Parameter {

@@ -5,7 +5,7 @@ use kc_ir::{
     FuncId, Function, FunctionKind, Global, Linkage, Module, Name, Relocation, SecondaryMap, Space, Symbol,
     Type,
 };
-use kc_sema::{Address, ExprKind, FunctionId, GlobalId, LocalId, Program, Storage};
+use kc_sema::{Address, ExprKind, FunctionId, GlobalId, LocalId, Program, Repr, Storage};
 use kc_syntax::{Language, Unit};
 use rustc_hash::FxHashMap;
 
@@ -53,7 +53,7 @@ pub(crate) fn lower(
         module: Module::default(),
         diagnostics,
         dispatch: Dispatch::default(),
-        homes: SecondaryMap::with_capacity(program.locals.len()),
+        homes: kc_ir::filled_map(program.locals.len()),
         assignments: count_assignments(program),
         functions: SecondaryMap::new(),
         globals: SecondaryMap::new(),
@@ -81,7 +81,7 @@ pub(crate) fn lower(
 }
 
 fn count_assignments(program: &Program) -> SecondaryMap<LocalId, u8> {
-    let mut counts = SecondaryMap::<_, u8>::with_capacity(program.locals.len());
+    let mut counts = kc_ir::filled_map::<_, u8>(program.locals.len());
     for expr in program.exprs.values() {
         if let ExprKind::Assign { place, .. } | ExprKind::Update { place, .. } = expr.kind
             && let ExprKind::Local(local) = program.exprs[place].kind
@@ -94,6 +94,9 @@ fn count_assignments(program: &Program) -> SecondaryMap<LocalId, u8> {
 
 /// Overloads and static locals share names. Those that the linker sees keep theirs, and the others get a number.
 fn make_names_unique(module: &mut Module) {
+    if module.functions.len() + module.globals.len() < 2 {
+        return;
+    }
     let functions = module.functions.values_mut().map(|function| (function.linkage, &mut function.name));
     let mut all: Vec<_> = functions
         .chain(module.globals.values_mut().map(|global| (global.linkage, &mut global.name)))
@@ -217,11 +220,13 @@ impl<'a> Context<'a> {
                     message,
                 ));
             }
-            params.extend(
-                abi::leaves(types, &self.unit.names, ty)
-                    .iter()
-                    .map(|leaf| abi::stored_type(types.repr(leaf.ty))),
-            );
+            let stored = |ty| abi::stored_type(types.repr(ty));
+            match types.repr(ty) {
+                Repr::Aggregate => {
+                    params.extend(abi::leaves(types, &self.unit.names, ty).iter().map(|leaf| stored(leaf.ty)))
+                }
+                _ => params.push(stored(ty)),
+            }
         }
         params
     }

@@ -8,6 +8,9 @@ use kc_ir::{Block, Cfg, Function, Name, SecondaryMap, Type, Value, ValueDef};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+/// A larger table is left to grow, since a sparse one is slow.
+const USUAL_VALUES: usize = 112;
+
 /// Something that holds a value and has no address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Variable(u32);
@@ -31,7 +34,6 @@ struct BlockState {
 }
 
 /// The variables of one function.
-#[derive(Default)]
 pub(crate) struct Variables {
     variables: Vec<(Type, Option<Name>)>,
     blocks: SecondaryMap<Block, BlockState>,
@@ -43,6 +45,17 @@ pub(crate) struct Variables {
 }
 
 impl Variables {
+    /// With room for those of a function that has about so many expressions.
+    pub fn for_size(exprs: usize) -> Variables {
+        Variables {
+            variables: Vec::with_capacity(exprs / 8),
+            blocks: SecondaryMap::with_capacity(exprs / 8),
+            values: FxHashMap::with_capacity_and_hasher((exprs / 4).min(USUAL_VALUES), Default::default()),
+            joins: Vec::new(),
+            unfilled: Vec::new(),
+        }
+    }
+
     pub fn declare(&mut self, ty: Type, name: Option<Name>) -> Variable {
         self.variables.push((ty, name));
         Variable(self.variables.len() as u32 - 1)
@@ -69,12 +82,16 @@ impl Variables {
     }
 
     fn name_after(&self, func: &mut Function, variable: Variable, value: Value) {
-        if let Some(name) = &self.variables[variable.0 as usize].1 {
+        if let Some(name) = self.variables[variable.0 as usize].1.as_ref().filter(|_| func.lacks_name(value))
+        {
             func.set_name(value, name.clone());
         }
     }
 
     pub fn read(&mut self, func: &mut Function, block: Block, variable: Variable) -> Value {
+        if let Some(&value) = self.values.get(&(block, variable)) {
+            return value;
+        }
         let value = self.find(func, block, variable);
         self.fill_joins(func);
         value
@@ -108,7 +125,7 @@ impl Variables {
                 }
             }
         };
-        self.values.extend(path.into_iter().map(|block| ((block, variable), value)));
+        path.iter().for_each(|&block| _ = self.values.insert((block, variable), value));
         value
     }
 

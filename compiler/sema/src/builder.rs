@@ -11,15 +11,21 @@ use crate::{
 };
 
 impl Checker<'_> {
+    #[inline]
     pub fn expr(&mut self, kind: ExprKind, ty: TypeId, span: Span) -> ExprId {
         use ExprKind::*;
         self.effects += u64::from(matches!(kind, Call(..) | Assign { .. } | Update { .. } | Statement(..)));
         let is_computed = !matches!(kind, Float(_) | Local(_) | Global(_) | Deref(_) | Field(..));
         if ty == TypeId::LONG_DOUBLE && is_computed && !self.context.is_unevaluated {
-            self.unsupported(span, "arithmetic on `long double`");
-            return self.error_expr(span);
+            return self.refuse_long_double(span);
         }
         self.program.exprs.push(Expr { kind, ty, span })
+    }
+
+    #[cold]
+    fn refuse_long_double(&mut self, span: Span) -> ExprId {
+        self.unsupported(span, "arithmetic on `long double`");
+        self.error_expr(span)
     }
 
     pub fn error_expr(&mut self, span: Span) -> ExprId {
@@ -83,11 +89,14 @@ impl Checker<'_> {
     }
 
     /// Converts a scalar value.
+    #[inline]
     pub fn convert(&mut self, value: ExprId, to: TypeId) -> ExprId {
-        let (Expr { kind, ty: from, span }, to) = (self.program.exprs[value], to.unqualified());
-        if from == to || from.is_error() {
-            return value;
-        }
+        let (from, to) = (self.type_of(value), to.unqualified());
+        if from == to || from.is_error() { value } else { self.change_type(value, to) }
+    }
+
+    fn change_type(&mut self, value: ExprId, to: TypeId) -> ExprId {
+        let Expr { kind, ty: from, span } = self.program.exprs[value];
         if to.is_error() {
             return self.error_expr(span);
         }

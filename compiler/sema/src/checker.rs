@@ -90,7 +90,7 @@ impl<'a> Checker<'a> {
         Checker {
             is_cxx: unit.language == Language::Cuda,
             unit,
-            program: Program::default(),
+            program: Program::with_usual_capacity(),
             context: Context::new(Scopes::FILE),
             reports: Reports::default(),
             scopes,

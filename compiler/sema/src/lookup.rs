@@ -49,7 +49,7 @@ impl Checker<'_> {
                 self.templates.parameter_uses += u64::from(self.scopes[scope].kind == ScopeKind::Template);
                 return found;
             }
-            usings.extend_from_slice(&self.scopes[scope].usings);
+            self.scopes[scope].usings.iter().for_each(|&used| usings.push(used));
             scope = self.scopes[scope].parent?;
         }
     }
@@ -68,9 +68,11 @@ impl Checker<'_> {
     }
 
     /// What one scope binds a name to. In C++ a tag is also an ordinary name, unless that is taken.
+    #[inline]
     pub fn find_in(&self, scope: ScopeId, name: Symbol, space: Space) -> Option<Entity> {
-        let tag = || self.is_cxx.then(|| self.scopes.get(scope, name, Space::Tag)).flatten();
-        self.scopes.get(scope, name, space).or_else(tag).map(|(entity, _)| entity)
+        let binding = self.scopes.binding(scope, name)?;
+        let tag = || binding[Space::Tag as usize].filter(|_| self.is_cxx);
+        binding[space as usize].or_else(tag).map(|(entity, _)| entity)
     }
 
     /// Qualified lookup in a namespace.
@@ -111,7 +113,9 @@ impl Checker<'_> {
                 EntryKind::Namespace(namespace) if is_wanted => return Some(Entity::Namespace(namespace)),
                 EntryKind::MemberDefinition | EntryKind::UnresolvedUsing => {}
                 _ if is_wanted => {
-                    failures.extend(self.declare_item(entry.item, name, entry.kind));
+                    if let Some(failure) = self.declare_item(entry.item, name, entry.kind) {
+                        failures.push(failure);
+                    }
                     let namespace = self.unit.index.item(entry.item).namespace;
                     if !namespaces.contains(&namespace) {
                         namespaces.push(namespace);
@@ -121,8 +125,10 @@ impl Checker<'_> {
             }
         }
         let bound = |namespace| self.find_in(self.scopes.of_namespace(namespace)?, name, space);
-        let found: SmallVec<[Entity; 2]> = namespaces.into_iter().filter_map(bound).collect();
-        let entity = self.merge_overloads(&found);
+        let entity = match namespaces[..] {
+            [only] => bound(only),
+            _ => self.merge_overloads(&namespaces.into_iter().filter_map(bound).collect::<Vec<_>>()),
+        };
         // An overload that does not parse is most likely host code, and the others are still of use.
         if failures.is_empty() || self.is_cxx && matches!(entity, Some(Entity::Functions(_))) {
             return entity;
@@ -132,7 +138,14 @@ impl Checker<'_> {
     }
 
     /// Checks a deferred declaration, or picks the present element of a pack.
+    #[inline]
     pub fn force(&mut self, entity: Entity, ident: Ident) -> Entity {
+        let is_pending = matches!(entity, Entity::Deferred(_) | Entity::Pack(_));
+        if is_pending { self.force_pending(entity, ident) } else { entity }
+    }
+
+    #[inline(never)]
+    fn force_pending(&mut self, entity: Entity, ident: Ident) -> Entity {
         match (entity, &mut self.context.expansion) {
             (Entity::Deferred(deferred), _) => self.resolve_deferred(deferred, ident),
             (Entity::Pack(pack), Some((index, length))) => {

@@ -46,6 +46,16 @@ impl Reports {
         }
     }
 
+    /// Makes a failure of what an attempt has reported, unless that is only warnings, which are passed on.
+    fn settle_since(&mut self, mark: usize) -> Option<FailureId> {
+        let reports = self.pending.split_off(mark);
+        if reports.iter().all(|report| matches!(report, Report::Diagnostic(warning) if !warning.is_error())) {
+            reports.into_iter().for_each(|warning| self.add(warning));
+            return None;
+        }
+        Some(self.failures.push(reports))
+    }
+
     /// Whether so much has gone wrong that costly hints are no longer worth their time.
     pub fn is_flooded(&self) -> bool {
         self.committed.len() + self.pending.len() + self.failures.len() > 200
@@ -110,12 +120,7 @@ impl Checker<'_> {
         self.reports.attempts += 1;
         let result = work(self);
         self.reports.attempts -= 1;
-        let reports = self.reports.pending.split_off(mark);
-        if reports.iter().all(|report| matches!(report, Report::Diagnostic(warning) if !warning.is_error())) {
-            reports.into_iter().for_each(|warning| self.reports.add(warning));
-            return (result, None);
-        }
-        (result, Some(self.reports.failures.push(reports)))
+        (result, if self.reports.pending.len() == mark { None } else { self.reports.settle_since(mark) })
     }
 
     /// The result of `work`, unless it has errors, which are dropped: C++'s "substitution failure".

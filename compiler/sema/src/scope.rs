@@ -7,6 +7,7 @@ use cranelift_entity::PrimaryMap;
 use kc_diagnostics::Span;
 use kc_syntax::{ItemId, NamespaceId, Symbol};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use crate::cxx::template::TemplateId;
 use crate::decl::function::OverloadsId;
@@ -78,11 +79,19 @@ pub(crate) struct Scope {
     /// The namespaces that its `using namespace` directives name.
     pub usings: Vec<NamespaceId>,
     /// What it declares, in order.
-    pub names: Vec<Symbol>,
+    pub names: SmallVec<[Symbol; 8]>,
+    /// The scope that holds its bindings: itself, or the first view of its namespace.
+    home: ScopeId,
+    /// Has the [bit](name_bit) of each name, so that most searches pass it without hashing.
+    name_bits: u64,
+}
+
+fn name_bit(name: Symbol) -> u64 {
+    1 << (name.index() % 64)
 }
 
 /// What one scope makes of one name in each [`Space`], and where it says so.
-type Binding = [Option<(Entity, Span)>; 2];
+pub(crate) type Binding = [Option<(Entity, Span)>; 2];
 
 pub(crate) struct Scopes {
     scopes: PrimaryMap<ScopeId, Scope>,
@@ -108,6 +117,13 @@ pub(crate) enum Tag {
     Enum(kc_syntax::ast::EnumId),
 }
 
+impl Scope {
+    fn new(kind: ScopeKind, item: Option<ItemId>, home: ScopeId) -> Scope {
+        let (usings, names) = Default::default();
+        Scope { kind, parent: None, item, is_generic: false, usings, names, home, name_bits: 0 }
+    }
+}
+
 impl Scopes {
     /// The global namespace.
     pub const FILE: ScopeId = ScopeId::FIRST;
@@ -117,7 +133,7 @@ impl Scopes {
             scopes: PrimaryMap::with_capacity(32),
             bindings: FxHashMap::with_capacity_and_hasher(56, Default::default()),
             namespaces: FxHashMap::default(),
-            items: FxHashMap::default(),
+            items: FxHashMap::with_capacity_and_hasher(14, Default::default()),
             unparsable: FxHashMap::default(),
             records: FxHashMap::default(),
             tags: FxHashMap::default(),
@@ -132,35 +148,19 @@ impl Scopes {
     pub fn open(&mut self, parent: ScopeId, kind: ScopeKind) -> ScopeId {
         let Scope { item, is_generic, .. } = self[parent];
         let is_generic = is_generic || kind == ScopeKind::Template;
-        self.scopes.push(Scope {
-            kind,
-            parent: Some(parent),
-            item,
-            is_generic,
-            usings: vec![],
-            names: vec![],
-        })
+        let home = self.scopes.next_key();
+        self.scopes.push(Scope { parent: Some(parent), is_generic, ..Scope::new(kind, item, home) })
     }
 
     /// A view of a namespace from one of its items. All such views share their bindings.
     pub fn open_item(&mut self, namespace: NamespaceId, item: Option<ItemId>) -> ScopeId {
-        let kind = ScopeKind::Namespace(namespace);
-        let scope = Scope { kind, parent: None, item, is_generic: false, usings: vec![], names: vec![] };
-        let scope = self.scopes.push(scope);
-        self.namespaces.entry(namespace).or_insert(scope);
-        scope
+        let home = *self.namespaces.entry(namespace).or_insert(self.scopes.next_key());
+        self.scopes.push(Scope::new(ScopeKind::Namespace(namespace), item, home))
     }
 
     /// The scope that holds a namespace's bindings, once one of its items has been opened.
     pub fn of_namespace(&self, namespace: NamespaceId) -> Option<ScopeId> {
         self.namespaces.get(&namespace).copied()
-    }
-
-    fn home(&self, scope: ScopeId) -> ScopeId {
-        match self[scope].kind {
-            ScopeKind::Namespace(namespace) => self.namespaces[&namespace],
-            _ => scope,
-        }
     }
 
     /// `scope` and those around it, from the inside out.
@@ -178,11 +178,13 @@ impl Scopes {
 
     /// What this very scope binds `name` to, and where.
     pub fn get(&self, scope: ScopeId, name: Symbol, space: Space) -> Option<(Entity, Span)> {
-        let scope = self.home(scope);
-        if self[scope].names.is_empty() {
-            return None;
-        }
-        self.bindings.get(&(scope, name))?[space as usize]
+        self.binding(scope, name)?[space as usize]
+    }
+
+    #[inline]
+    pub fn binding(&self, scope: ScopeId, name: Symbol) -> Option<&Binding> {
+        let home = self[scope].home;
+        if self[home].name_bits & name_bit(name) == 0 { None } else { self.bindings.get(&(home, name)) }
     }
 
     /// Binds `name`, and returns what this scope bound it to before.
@@ -193,9 +195,10 @@ impl Scopes {
         space: Space,
         entity: Entity,
     ) -> Option<(Entity, Span)> {
-        let scope = self.home(scope);
+        let scope = self[scope].home;
         let binding = self.bindings.entry((scope, ident.name)).or_insert_with(|| {
             self.scopes[scope].names.push(ident.name);
+            self.scopes[scope].name_bits |= name_bit(ident.name);
             [None; 2]
         });
         binding[space as usize].replace((entity, ident.span))

@@ -72,6 +72,17 @@ pub struct Program {
 }
 
 impl Program {
+    /// An empty one with room for a small kernel.
+    pub(crate) fn with_usual_capacity() -> Program {
+        Program {
+            types: Types::with_usual_capacity(),
+            locals: PrimaryMap::with_capacity(32),
+            exprs: PrimaryMap::with_capacity(160),
+            stmts: PrimaryMap::with_capacity(32),
+            ..Program::default()
+        }
+    }
+
     /// The elements of a list.
     pub fn list<'a>(&'a self, list: &'a ExprList) -> &'a [ExprId] {
         list.as_slice(&self.lists)
@@ -112,6 +123,8 @@ pub struct Body {
     pub block: StmtId,
     /// How many [`LabelId`]s it uses.
     pub label_count: u32,
+    /// About how many expressions it has.
+    pub size: usize,
 }
 
 /// A parameter of a defined function.

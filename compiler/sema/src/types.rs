@@ -333,6 +333,12 @@ pub struct Types {
 }
 
 impl Types {
+    pub(crate) fn with_usual_capacity() -> Types {
+        const USUAL_DERIVED: usize = 14;
+        let ids = FxHashMap::with_capacity_and_hasher(USUAL_DERIVED, Default::default());
+        Types { derived: Vec::with_capacity(USUAL_DERIVED), ids, ..Types::default() }
+    }
+
     /// How a value of this type is held.
     pub fn repr(&self, ty: TypeId) -> Repr {
         match self[ty] {

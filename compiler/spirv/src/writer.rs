@@ -4,6 +4,7 @@ use kc_interface::{Features, Reflection};
 use kc_ir::{Scalar, Type};
 use rspirv::spirv::{self, AddressingModel, BuiltIn, Capability, Decoration, MemoryModel, Op, StorageClass};
 use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
 
 pub(crate) type Id = u32;
 
@@ -44,8 +45,8 @@ impl Section {
     #[inline]
     pub fn push_parts(&mut self, op: Op, head: &[u32], tail: &[u32]) {
         // A few words are copied faster than `memcpy` is called.
-        self.0.push(((1 + head.len() + tail.len()) as u32) << 16 | op as u32);
-        head.iter().for_each(|&word| self.0.push(word));
+        let first = ((1 + head.len() + tail.len()) as u32) << 16 | op as u32;
+        self.0.extend([first].into_iter().chain(head.iter().copied()));
         tail.iter().for_each(|&word| self.0.push(word));
     }
 
@@ -73,7 +74,7 @@ pub(crate) struct Writer {
     /// Each axis of the workgroup size, as a specialisation constant.
     pub group_size: [Id; 3],
     last_id: Id,
-    capabilities: Vec<Capability>,
+    capabilities: SmallVec<[Capability; 8]>,
     decorations: Section,
     numeric_types: [[Id; 4]; Scalar::ALL.len()],
     declared: FxHashMap<(Op, [u32; 3]), Id>,
@@ -83,11 +84,13 @@ pub(crate) struct Writer {
 
 impl Writer {
     pub fn new(group_size: [u32; 3]) -> Writer {
-        let mut writer = Writer { capabilities: vec![Capability::Shader], ..Writer::default() };
+        let mut writer = Writer { capabilities: smallvec![Capability::Shader], ..Writer::default() };
         writer.declared.reserve(48);
         writer.globals.0.reserve(256);
         writer.decorations.0.reserve(96);
         writer.names.0.reserve(64);
+        writer.entry_points.0.reserve(16);
+        writer.execution_modes.0.reserve(16);
         writer.group_size =
             [0, 1, 2].map(|axis| writer.specialization(Reflection::GROUP_SIZE_IDS[axis], group_size[axis]));
         let vector = writer.ty(Type::I32.with_lanes(3));
@@ -131,11 +134,16 @@ impl Writer {
 
     /// A scalar, or a vector of up to four. Integers are unsigned, since operations carry the sign.
     /// The caller notes the feature that a type of under 32 bits needs, which depends on its use.
+    #[inline]
     pub fn ty(&mut self, ty: Type) -> Id {
-        let known = self.numeric_types[ty.scalar as usize][usize::from(ty.lanes) - 1];
-        if known != 0 {
-            return known;
+        match self.numeric_types[ty.scalar as usize][usize::from(ty.lanes) - 1] {
+            0 => self.declare_numeric_type(ty),
+            known => known,
         }
+    }
+
+    #[inline(never)]
+    fn declare_numeric_type(&mut self, ty: Type) -> Id {
         let id = match ty.scalar {
             _ if ty.is_vector() => {
                 let lane = self.ty(ty.lane());

@@ -66,7 +66,7 @@ impl Lexer {
                 [b'\n', ..] if within_line => return false,
                 [b'\n', ..] => {
                     self.flags |= Flags::LINE_START;
-                    1
+                    1 + rest[1..].iter().take_while(|&&byte| byte == b' ').count()
                 }
                 [b' ' | b'\t' | b'\r' | 0x0b | 0x0c, ..] => 1,
                 // A non-breaking space, which text copied from a document is often indented with.
@@ -92,6 +92,9 @@ impl Lexer {
     /// The kind and length of the token at the current position, and whether it has splices.
     fn measure(&self) -> (Kind, usize, bool) {
         let rest = &self.text.as_bytes()[self.position..];
+        if let Some((kind, len)) = scan_simple(rest) {
+            return (kind, len, false);
+        }
         let (kind, len) = scan(rest, self.language);
         let spliced = match kind {
             Kind::String | Kind::Char | Kind::OpenQuote => {
@@ -114,6 +117,23 @@ impl Lexer {
     }
 
     fn token(&mut self, names: &mut Interner, within_line: bool) -> Token {
+        let bytes = self.text.as_bytes();
+        while bytes.get(self.position) == Some(&b' ') {
+            self.position += 1;
+            self.flags |= Flags::SPACE;
+        }
+        match scan_simple(&bytes[self.position..]) {
+            Some((Kind::Ident, len)) => {
+                let symbol = names.intern(&self.text[self.position..self.position + len]);
+                self.take(Kind::Ident, symbol, len)
+            }
+            Some((kind, len)) => self.take(kind, Symbol::EMPTY, len),
+            None => self.any_token(names, within_line),
+        }
+    }
+
+    #[inline(never)]
+    fn any_token(&mut self, names: &mut Interner, within_line: bool) -> Token {
         if !self.skip_blanks(within_line) {
             return Token::new(Kind::End, Symbol::EMPTY, self.here());
         }
@@ -125,8 +145,14 @@ impl Lexer {
             }
             _ => Symbol::EMPTY,
         };
+        self.take(kind, symbol, len)
+    }
+
+    /// Makes a token of the next `len` bytes.
+    #[inline(always)]
+    fn take(&mut self, kind: Kind, symbol: Symbol, len: usize) -> Token {
         let mut flags = std::mem::replace(&mut self.flags, Flags::empty());
-        if flags.contains(Flags::LINE_START) && self.text[..self.position].ends_with('\n') {
+        if flags.contains(Flags::LINE_START) && self.text.as_bytes()[..self.position].ends_with(b"\n") {
             flags |= Flags::MARGIN;
         }
         let start = self.here().start;
@@ -187,7 +213,50 @@ fn line_comment_len(bytes: &[u8]) -> usize {
 }
 
 fn is_word_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$')
+    BYTES[usize::from(byte)].is_in_words
+}
+
+/// What a byte can be in a token.
+#[derive(Clone, Copy)]
+struct Byte {
+    /// `Ident` for a letter, the operator that it is by itself, or else `Stray`.
+    starts: Kind,
+    is_in_words: bool,
+    /// Whether an operator before it is certain to be complete.
+    ends_operator: bool,
+}
+
+static BYTES: [Byte; 256] = {
+    let mut table = [Byte { starts: Kind::Stray, is_in_words: false, ends_operator: false }; 256];
+    let mut byte = 0u8;
+    while byte.is_ascii() {
+        let is_letter = byte.is_ascii_alphabetic() || matches!(byte, b'_' | b'$');
+        table[byte as usize] = Byte {
+            starts: if is_letter { Kind::Ident } else { single(byte) },
+            is_in_words: is_letter || byte.is_ascii_digit(),
+            ends_operator: is_letter
+                || matches!(byte, b' ' | b'\n' | b'(' | b')' | b'[' | b']' | b',' | b';'),
+        };
+        byte += 1;
+    }
+    table
+};
+
+/// [`scan`] for the tokens that most text is made of: plain words and one-byte operators, clear of splices.
+#[inline(always)]
+fn scan_simple(bytes: &[u8]) -> Option<(Kind, usize)> {
+    use Kind::*;
+    match BYTES[usize::from(*bytes.first()?)].starts {
+        Stray => None,
+        Ident => {
+            let len = bytes.iter().position(|&byte| !is_word_byte(byte))?;
+            (!matches!(bytes[len], b'"' | b'\'' | b'\\' | 0x80..)).then_some((Ident, len))
+        }
+        kind @ (LParen | RParen | LBracket | RBracket | LBrace | RBrace | Comma | Semicolon) => {
+            Some((kind, 1))
+        }
+        kind => BYTES[usize::from(*bytes.get(1)?)].ends_operator.then_some((kind, 1)),
+    }
 }
 
 /// Whether a string literal is one of C++'s raw ones.
@@ -243,7 +312,7 @@ pub(crate) fn scan(bytes: &[u8], language: Language) -> (Kind, usize) {
     }
 }
 
-fn single(byte: u8) -> Kind {
+const fn single(byte: u8) -> Kind {
     use Kind::*;
     match byte {
         b'(' => LParen,

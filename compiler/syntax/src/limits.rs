@@ -19,11 +19,15 @@ pub const MAX_ERRORS: usize = 100;
 ///
 /// `depth` counts the steps around it. Asking how much stack is left is slow the first time, so ordinary programs
 /// never do.
+#[inline(always)]
 pub fn with_stack<T>(depth: u32, step: impl FnOnce() -> T) -> T {
     const STEPS_BETWEEN_CHECKS: u32 = 32;
-    const BYTES_FOR_THOSE: usize = 1 << 20;
-    match depth > 0 && depth.is_multiple_of(STEPS_BETWEEN_CHECKS) {
-        true => stacker::maybe_grow(BYTES_FOR_THOSE, 8 * BYTES_FOR_THOSE, step),
-        false => step(),
-    }
+    if depth > 0 && depth.is_multiple_of(STEPS_BETWEEN_CHECKS) { with_checked_stack(step) } else { step() }
+}
+
+#[cold]
+#[inline(never)]
+fn with_checked_stack<T>(step: impl FnOnce() -> T) -> T {
+    const BYTES_BETWEEN_CHECKS: usize = 1 << 20;
+    stacker::maybe_grow(BYTES_BETWEEN_CHECKS, 8 * BYTES_BETWEEN_CHECKS, step)
 }

@@ -1,9 +1,10 @@
 //! Interned spellings.
 
-use std::hash::BuildHasher;
+use std::hash::Hasher;
+use std::ops::Range;
 
 use hashbrown::HashTable;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::FxHasher;
 
 /// A spelling, as a small number. Equal spellings have equal symbols.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -57,8 +58,27 @@ struct Spellings {
 
 impl Spellings {
     fn get(&self, symbol: Symbol) -> &str {
-        &self.text[self.bounds[symbol.index()]..self.bounds[symbol.index() + 1]]
+        &self.text[self.range(symbol)]
     }
+
+    #[inline]
+    fn range(&self, symbol: Symbol) -> Range<usize> {
+        self.bounds[symbol.index()]..self.bounds[symbol.index() + 1]
+    }
+
+    /// Words are too short to be worth a call of `memcmp`.
+    #[inline]
+    fn matches(&self, symbol: Symbol, text: &str) -> bool {
+        let known = &self.text.as_bytes()[self.range(symbol)];
+        known.len() == text.len() && known.iter().zip(text.as_bytes()).all(|(a, b)| a == b)
+    }
+}
+
+#[inline]
+fn hash(text: &str) -> u64 {
+    let mut hasher = FxHasher::default();
+    hasher.write(text.as_bytes());
+    hasher.finish()
 }
 
 /// The table of spellings.
@@ -75,7 +95,7 @@ impl Default for Interner {
         let spellings = Spellings { text: String::with_capacity(8 * USUAL_COUNT), bounds };
         let mut interner = Interner { spellings, symbols: HashTable::with_capacity(USUAL_COUNT) };
         for text in PREDEFINED {
-            interner.intern(text);
+            interner.add(text);
         }
         interner
     }
@@ -83,22 +103,30 @@ impl Default for Interner {
 
 impl Interner {
     /// The symbol of a spelling, which is added if it is new.
+    #[inline]
     pub fn intern(&mut self, text: &str) -> Symbol {
+        self.get(text).unwrap_or_else(|| self.add(text))
+    }
+
+    #[inline(never)]
+    fn add(&mut self, text: &str) -> Symbol {
         let Interner { spellings, symbols } = self;
-        let hash = FxBuildHasher.hash_one(text);
-        if let Some(&symbol) = symbols.find(hash, |&symbol| spellings.get(symbol) == text) {
-            return symbol;
-        }
         let symbol = Symbol(symbols.len() as u32);
         spellings.text.push_str(text);
         spellings.bounds.push(spellings.text.len());
-        symbols.insert_unique(hash, symbol, |&symbol| FxBuildHasher.hash_one(spellings.get(symbol)));
+        symbols.insert_unique(hash(text), symbol, |&symbol| hash(spellings.get(symbol)));
         symbol
     }
 
     /// The symbol of a spelling, if it has one.
+    #[inline(always)]
     pub fn get(&self, text: &str) -> Option<Symbol> {
-        self.symbols.find(FxBuildHasher.hash_one(text), |&symbol| self.text(symbol) == text).copied()
+        self.symbols.find(hash(text), |&symbol| self.spellings.matches(symbol, text)).copied()
+    }
+
+    /// How many symbols there are.
+    pub(crate) fn count(&self) -> usize {
+        self.symbols.len()
     }
 
     /// A symbol's spelling.

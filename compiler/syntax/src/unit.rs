@@ -53,12 +53,13 @@ pub fn parse(
     let mut names = Interner::default();
     let mut text = preprocess(path, bytes, options, files, &mut sources, &mut names, diagnostics);
     lookahead::match_braces(&mut text.tokens);
+    let symbols = names.count();
     Unit {
         language: options.language,
         index: index::skim(&text.tokens, text.library_start, options.language, &mut names),
         sources,
         names,
-        ast: Ast::default(),
+        ast: Ast::with_usual_capacity(),
         files_read: text.files_read,
         missing_headers: text.missing_headers,
         has_abridged_headers: text.has_abridged_headers,
@@ -66,7 +67,7 @@ pub fn parse(
         tokens: text.tokens,
         program_len: text.library_start,
         pragmas: text.pragmas,
-        scopes: Scopes::default(),
+        scopes: Scopes::new(symbols),
     }
 }
 

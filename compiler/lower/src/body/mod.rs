@@ -16,6 +16,7 @@ use kc_ir::{Block, Builder, Edge, Flags, FuncId, Function, Name, Opcode, SlotDat
 use kc_sema::{Expr, ExprId, FunctionId, LocalId, Program, Repr, TypeId};
 use kc_syntax::Language;
 use kc_syntax::limits::with_stack;
+use smallvec::SmallVec;
 
 use self::place::Address;
 use self::stack::Stack;
@@ -69,6 +70,8 @@ pub(crate) fn lower(cx: &mut Context, source: FunctionId, id: FuncId) -> Functio
     let source = &program.functions[source];
     let body = source.body.as_ref().expect("only definitions are queued");
     let mut func = cx.module.functions[id].declaration();
+    // Reading a variable takes two expressions and no instruction.
+    func.reserve(body.size / 2 + 8);
     let block = Builder::define(&mut func).block;
     let mut lowering = BodyLowering {
         cx,
@@ -77,8 +80,8 @@ pub(crate) fn lower(cx: &mut Context, source: FunctionId, id: FuncId) -> Functio
         func,
         block,
         span: source.span,
-        variables: Variables::default(),
-        locals: Vec::new(),
+        variables: Variables::for_size(body.size),
+        locals: Vec::with_capacity(body.size / 8),
         labels: Vec::new(),
         breaks: Vec::new(),
         continues: Vec::new(),
@@ -100,7 +103,7 @@ pub(crate) fn lower(cx: &mut Context, source: FunctionId, id: FuncId) -> Functio
 impl<'c> BodyLowering<'_, 'c> {
     fn receive_parameters(&mut self, body: &kc_sema::Body, result: TypeId) {
         let program = self.program;
-        let mut values = self.func.blocks[self.block].params.clone().into_iter();
+        let mut values = SmallVec::<[Value; 8]>::from_slice(self.func.param_values()).into_iter();
         let mut next = || values.next().expect("the declaration has a value for each parameter");
         if self.repr(result) == Repr::Aggregate {
             self.result = Some(Address::new(next(), program.types.align(result)));
@@ -108,11 +111,14 @@ impl<'c> BodyLowering<'_, 'c> {
         for parameter in &body.parameters {
             let local = &program.locals[parameter.local];
             self.span = local.span;
-            self.declare(parameter.local);
+            let home = self.declare(parameter.local);
             let place = self.local_place(parameter.local);
             if self.repr(local.ty) != Repr::Aggregate {
                 let stored = next();
-                self.name_value(stored, parameter.local);
+                // A variable passes its name on to each value that it is given.
+                if !matches!(home, Home::Variable(..)) || self.repr(local.ty) == Repr::Bool {
+                    self.name_value(stored, parameter.local);
+                }
                 // A C function's caller may be checked for overlap instead.
                 if parameter.is_restrict && self.source.is_kernel {
                     let position = self.func.param_values().iter().position(|&value| value == stored);
@@ -277,7 +283,9 @@ impl<'c> BodyLowering<'_, 'c> {
     }
 
     fn name_value(&mut self, value: Value, local: LocalId) {
-        if let Some(name) = self.name_of(local) {
+        if self.func.lacks_name(value)
+            && let Some(name) = self.name_of(local)
+        {
             self.func.set_name(value, name);
         }
     }

@@ -35,6 +35,9 @@ pub fn has_work(module: &Module) -> bool {
 pub fn run(module: &mut Module, options: Options<'_>) -> Result<(), Diagnostic> {
     let mut inliner = has_work(module).then(|| Inliner::new(module));
     let is_root = |func: &Function| func.linkage != Linkage::Internal || func.kind != FunctionKind::Plain;
+    if inliner.is_none() && module.functions.values().all(is_root) {
+        return Ok(());
+    }
     let mut pending: Vec<FuncId> =
         module.functions.keys().filter(|&id| is_root(&module.functions[id])).collect();
     for relocation in module.globals.values().flat_map(|global| &global.relocations) {

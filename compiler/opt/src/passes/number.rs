@@ -22,7 +22,7 @@ use crate::manager::Unit;
 const REWRITE_LIMIT: usize = 8;
 
 /// All that decides an instruction's result. A load's `imm` is its last change.
-#[derive(PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Key([u64; 2], u32);
 
 impl Key {
@@ -35,6 +35,34 @@ impl Key {
     }
 }
 
+/// The value that has a key, with its block.
+type Holder = (Value, Block);
+
+/// The computations met so far.
+///
+/// Most are the first whose newest operand is a certain value, and are filed under that. The walk then stays
+/// among recent entries, where a hash table would miss the cache at each instruction of a large function.
+struct Available {
+    /// For each value, one more than the index among `entries` of the computation that is filed under it.
+    filed: SecondaryMap<Value, u32>,
+    entries: Vec<(Key, Holder)>,
+    others: FxHashMap<Key, Holder>,
+}
+
+impl Available {
+    fn get_or_insert(&mut self, newest: Value, key: Key, holder: Holder) -> &mut Holder {
+        let filed = &mut self.filed[newest];
+        if *filed == 0 {
+            self.entries.push((key, holder));
+            *filed = self.entries.len() as u32;
+        }
+        match &mut self.entries[*filed as usize - 1] {
+            (known, holder) if *known == key => holder,
+            _ => self.others.entry(key).or_insert(holder),
+        }
+    }
+}
+
 struct Numbering<'a> {
     func: &'a mut Function,
     module: &'a Module,
@@ -42,7 +70,7 @@ struct Numbering<'a> {
     /// Absent in a function without loads.
     memory: Option<(Aliases<'a>, History)>,
     /// The walk never returns to a subtree, so an entry that no longer dominates is simply overwritten.
-    available: FxHashMap<Key, (Value, Block)>,
+    available: Available,
     decided: SecondaryMap<Value, Option<(Block, bool)>>,
     /// Whether a load gave way to a value that may come from outside its loop, so that more can be hoisted.
     frees_code: bool,
@@ -57,8 +85,12 @@ pub fn run(unit: &mut Unit<'_>) -> bool {
         let history = History::new(func, flow, &aliases);
         (aliases, history)
     });
-    let size = func.layout.iter().map(|&block| func.blocks[block].insts.len()).sum();
-    let available = FxHashMap::with_capacity_and_hasher(size, Default::default());
+    let size: usize = func.layout.iter().map(|&block| func.blocks[block].insts.len()).sum();
+    let available = Available {
+        filed: kc_ir::filled_map(func.value_count()),
+        entries: Vec::with_capacity(size),
+        others: FxHashMap::with_capacity_and_hasher(size / 8, Default::default()),
+    };
     let decided = kc_ir::filled_map(func.value_count());
     let mut numbering = Numbering { func, module, dominators, memory, available, decided, frees_code: false };
     for &block in dominators.preorder() {
@@ -208,7 +240,8 @@ impl Numbering<'_> {
         if data.op.effects().contains(Effects::COMMUTES) && args[0] > args[1] {
             args.swap(0, 1);
         }
-        let entry = self.available.entry(Key::new(data, imm, args)).or_insert((result, block));
+        let newest = args[0].max(args[1]).max(args[2]);
+        let entry = self.available.get_or_insert(newest, Key::new(data, imm, args), (result, block));
         if entry.1 != block && !self.dominators.dominates(entry.1, block) {
             *entry = (result, block);
         }

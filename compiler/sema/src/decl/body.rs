@@ -116,7 +116,7 @@ impl Checker<'_> {
             _ => return,
         };
         self.functions.info[function].has_errors = source.has_errors;
-        let span = definition.ident.span;
+        let (span, earlier_exprs) = (definition.ident.span, self.program.exprs.len());
         let result_type = self.signature(function).result;
         if self.program.functions[function].is_kernel && !result_type.is_void() && !result_type.is_error() {
             self.invalid(span, "a `__global__` function must return `void`");
@@ -126,8 +126,9 @@ impl Checker<'_> {
         self.program.functions[function].max_threads = self.launch_bounds(definition);
         self.context.frame = Some(Box::new(Frame::new(function, result)));
         self.context.scope = self.scopes.open(definition.scope, ScopeKind::Prototype);
-        let mut parameters: Vec<_> = self.declare_this(function, span).into_iter().collect();
-        parameters.extend(self.declare_parameters(params, Some(function)));
+        let this = self.declare_this(function, span);
+        let mut parameters = self.declare_parameters(params, Some(function));
+        this.into_iter().for_each(|this| parameters.insert(0, this));
         parameters.iter().for_each(|parameter| self.complete_parameter(parameter));
         let prologue = std::mem::take(&mut self.context.lengths);
 
@@ -154,7 +155,8 @@ impl Checker<'_> {
         self.refuse_temporaries();
         let label_count = self.finish_jumps(source.has_errors);
         let block = self.block(stmts);
-        self.program.functions[function].body = Some(Body { parameters, prologue, block, label_count });
+        let size = self.program.exprs.len() - earlier_exprs;
+        self.program.functions[function].body = Some(Body { parameters, prologue, block, label_count, size });
     }
 
     fn declare_this(&mut self, function: FunctionId, span: Span) -> Option<Parameter> {

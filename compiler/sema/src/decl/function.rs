@@ -7,6 +7,7 @@ use kc_diagnostics::Span;
 use kc_syntax::ast::{self, Ident, Initializer, Specifiers, TypeKind};
 use kc_syntax::{ItemId, Symbol};
 use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
 
 use super::Declaration;
 use crate::checker::Checker;
@@ -32,11 +33,11 @@ pub(crate) enum Candidate {
 
 #[derive(Default)]
 pub(crate) struct Overloads {
-    pub declarations: Vec<Declaration>,
+    pub declarations: SmallVec<[Declaration; 1]>,
     /// Other sets that belong to this one, through `using`.
     imports: Vec<OverloadsId>,
     /// The candidates that the first `checked` declarations make.
-    candidates: Vec<Candidate>,
+    candidates: SmallVec<[Candidate; 4]>,
     checked: usize,
 }
 
@@ -116,8 +117,10 @@ impl Checker<'_> {
             Some((_, earlier)) => self.report_redefinition(ident, earlier),
             None => {}
         }
-        let set =
-            self.functions.sets.push(Overloads { declarations: vec![declaration], ..Overloads::default() });
+        let set = self
+            .functions
+            .sets
+            .push(Overloads { declarations: smallvec![declaration], ..Overloads::default() });
         self.scopes.bind(scope, ident, Space::Ordinary, Entity::Functions(set));
     }
 
@@ -147,12 +150,12 @@ impl Checker<'_> {
 
     /// The distinct functions and templates of some sets.
     pub fn candidates(&mut self, sets: &[OverloadsId]) -> Vec<Candidate> {
-        let (mut sets, mut candidates, mut next) = (sets.to_vec(), Vec::new(), 0);
+        let (mut sets, mut candidates, mut next) = (SmallVec::<[_; 4]>::from_slice(sets), Vec::new(), 0);
         while let Some(&set) = sets.get(next) {
             if !sets[..next].contains(&set) {
                 self.check_declarations(set);
                 candidates.extend(&self.functions.sets[set].candidates);
-                sets.extend(&self.functions.sets[set].imports);
+                sets.extend(self.functions.sets[set].imports.iter().copied());
             }
             next += 1;
         }
@@ -364,7 +367,7 @@ impl Checker<'_> {
             declarator: ast::Declarator { init: Initializer::None, ..declaration.declarator },
             ..declaration
         };
-        let candidates = vec![Candidate::Function(self.push_function(declaration, ty))];
+        let candidates = smallvec![Candidate::Function(self.push_function(declaration, ty))];
         Entity::Functions(self.functions.sets.push(Overloads { candidates, ..Overloads::default() }))
     }
 

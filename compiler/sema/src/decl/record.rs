@@ -404,13 +404,13 @@ impl Checker<'_> {
         else {
             return;
         };
-        let mut fields = vec![field];
+        let mut fields: smallvec::SmallVec<[Field; 4]> = smallvec::smallvec![field];
         while let Some(Field { name, span, ty, .. }) = fields.pop() {
             match (name, self.types().record(ty)) {
                 (Some(name), _) => self.in_scope(scope, |this| {
                     this.define(Ident { name, span }, Space::Ordinary, Entity::Field(record, index as u32));
                 }),
-                (None, Some(inner)) => fields.extend(self.types()[inner].fields.iter().rev()),
+                (None, Some(inner)) => fields.extend(self.types()[inner].fields.iter().rev().copied()),
                 (None, None) => {}
             }
         }

@@ -5,6 +5,7 @@ use kc_diagnostics::{Diagnostic, Span};
 use kc_syntax::Symbol;
 use kc_syntax::ast::{self, Attribute, Ident, Specifiers};
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::{SmallVec, smallvec};
 
 use super::Declaration;
 use crate::checker::Checker;
@@ -29,7 +30,7 @@ enum State {
 }
 
 struct Deferred {
-    declarations: Vec<Declaration>,
+    declarations: SmallVec<[Declaration; 1]>,
     state: State,
 }
 
@@ -70,7 +71,9 @@ impl Checker<'_> {
 
     pub fn new_deferred(&mut self, declaration: Declaration) -> Entity {
         Entity::Deferred(
-            self.variables.deferred.push(Deferred { declarations: vec![declaration], state: State::Waiting }),
+            self.variables
+                .deferred
+                .push(Deferred { declarations: smallvec![declaration], state: State::Waiting }),
         )
     }
 

@@ -32,6 +32,10 @@ impl Checker<'_> {
                 let is_int = encoding == Encoding::Plain && (!self.is_cxx || i8::try_from(value).is_err());
                 self.int(value as u64, if is_int { TypeId::INT } else { character_type(encoding) }, span)
             }
+            Syntax::Name(_) => {
+                let source = self.source(id);
+                return self.expect_operand(source, span);
+            }
             _ => return with_stack(|| self.compound_operand(id)),
         };
         self.rvalue(literal)
@@ -48,7 +52,7 @@ impl Checker<'_> {
                 Some(pointer) => self.rvalue(pointer),
                 None => self.fail(codes::WRONG_KIND_OF_NAME, span, "there is no `this` outside a method"),
             },
-            Syntax::Name(_) | Syntax::Path(_) => {
+            Syntax::Path(_) => {
                 let source = self.source(id);
                 self.expect_operand(source, span)
             }
@@ -119,6 +123,7 @@ impl Checker<'_> {
             | Syntax::Float { .. }
             | Syntax::Bool(_)
             | Syntax::Nullptr
+            | Syntax::Name(_)
             | Syntax::Char { .. } => self.operand(id),
         }
     }

@@ -51,6 +51,12 @@ pub(crate) struct Body {
 }
 
 impl Body {
+    fn with_usual_capacity() -> Body {
+        let [variables, argument_loads, prologue, instructions] =
+            [32, 96, 64, 512].map(|words| Section(Vec::with_capacity(words)));
+        Body { variables, argument_loads, prologue, instructions, late_stores: Vec::new() }
+    }
+
     /// Adds the function, which takes and gives nothing, to the module.
     pub fn write(mut self, writer: &mut Writer, id: Id) {
         let void = writer.ty(Type::VOID);
@@ -104,7 +110,7 @@ impl<'w> Code<'w> {
             modes: Features::empty(),
             has_loops: false,
             open_loops: 0,
-            body: Body { instructions: Section(Vec::with_capacity(512)), ..Body::default() },
+            body: Body::with_usual_capacity(),
             is_in_prologue: false,
             is_open: true,
             awaited: FxHashSet::default(),

@@ -18,7 +18,6 @@ struct Member {
     function: usize,
 }
 
-#[derive(Default)]
 pub(super) struct Arguments {
     members: Vec<Member>,
     known: FxHashMap<Role, Reg>,
@@ -27,6 +26,13 @@ pub(super) struct Arguments {
 }
 
 impl Arguments {
+    /// With room for those of a kernel that has so many parameters.
+    pub fn new(parameters: usize) -> Arguments {
+        let count = parameters + 3;
+        let known = FxHashMap::with_capacity_and_hasher(count, Default::default());
+        Arguments { members: Vec::with_capacity(count), known, bound: Vec::new(), function: 0 }
+    }
+
     /// Later arguments are read by the entry point's wrapper, which shares none with the body.
     pub fn start_next_function(&mut self) {
         self.function += 1;

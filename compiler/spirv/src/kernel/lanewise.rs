@@ -3,12 +3,9 @@
 use kc_interface::DeviceClass;
 use kc_ir::{Flags, Inst, Opcode, Rule, Scalar, Type, Value};
 use rspirv::spirv::Op;
-use smallvec::SmallVec;
 
 use super::Kernel;
 use crate::code::{Code, Reg, Regs, RightOperand, chunks};
-
-type Operands = SmallVec<[Regs; 3]>;
 
 impl Kernel<'_> {
     pub(super) fn lanewise(&mut self, inst: Inst) -> Regs {
@@ -23,8 +20,8 @@ impl Kernel<'_> {
             None if data.flags.contains(Flags::SAFE) && !data.ty.is_vector() => RightOperand::NotZero,
             None => RightOperand::Unknown,
         };
-        let (operands, is_careless) = (self.operands(inst, args), self.is_careless(inst));
-        each_register(&mut self.code, data.ty, &operands, |code, regs| match (data.op, data.op.rule()) {
+        let is_careless = self.is_careless(inst);
+        self.each_register(inst, args, |code, regs| match (data.op, data.op.rule()) {
             (op @ (Opcode::Trunc | Opcode::Rint), _) if is_careless && to == Scalar::F64 => {
                 code.round_double(op, regs[0])
             }
@@ -46,8 +43,8 @@ impl Kernel<'_> {
     /// A sum or difference whose operand with this index is the product of `factors`.
     fn fused(&mut self, inst: Inst, operand: usize, factors: &[Value]) -> Regs {
         let data = self.func.insts[inst];
-        let operands = self.operands(inst, &[factors[0], factors[1], self.func.args(inst)[1 - operand]]);
-        each_register(&mut self.code, data.ty, &operands, |code, regs| {
+        let args = [factors[0], factors[1], self.func.args(inst)[1 - operand]];
+        self.each_register(inst, &args, |code, regs| {
             let mut regs = [regs[0], regs[1], regs[2]];
             if data.op == Opcode::FSub {
                 let negated = if operand == 0 { 2 } else { 0 };
@@ -69,34 +66,56 @@ impl Kernel<'_> {
             && (self.target.class == DeviceClass::SoftwareVulkan || !self.code.can_preserve(ty.scalar))
     }
 
-    /// A value that a `select` or an edge may choose. A careless driver makes a choice between a one and a zero
+    /// A register of a value that a `select` or an edge may choose. A careless driver makes a choice between a one and a zero
     /// into a converted `bool`, whose zero has the one's sign. Hiding -1 and -0 prevents that, and costs least.
-    pub(super) fn choice(&mut self, value: Value) -> Regs {
-        let (ty, regs) = (self.func.ty(value), self.whole(value));
+    pub(super) fn choice(&mut self, value: Value, reg: Reg) -> Reg {
+        let ty = self.func.ty(value);
         let is_risky = |bits| bits == ty.sign_bit() || bits == ty.float_bits(-1.0);
-        if !self.is_careless_with(ty) || !self.func.as_const(value).is_some_and(is_risky) {
-            return regs;
-        }
-        regs.into_iter().map(|reg| self.disguise(reg, ty.scalar)).collect()
+        let is_hidden = self.is_careless_with(ty) && self.func.as_const(value).is_some_and(is_risky);
+        if is_hidden { self.disguise(reg, ty.scalar) } else { reg }
     }
 
+    /// Has `write` make each register of an instruction's result from those of `args`.
+    #[inline]
+    fn each_register(
+        &mut self,
+        inst: Inst,
+        args: &[Value],
+        mut write: impl FnMut(&mut Code, &[Reg]) -> Reg,
+    ) -> Regs {
+        let mut results = Regs::new();
+        for (index, chunk) in chunks(self.func.insts[inst].ty).enumerate() {
+            let regs = self.operands(inst, args, index, chunk.lanes);
+            results.push(write(&mut self.code, &regs[..args.len()]));
+        }
+        results
+    }
+
+    /// The register of each operand that has this index and so many lanes. A scalar, which is a `select`'s
+    /// condition, goes with every one.
+    ///
     /// Hides from a careless driver the operands that it would fold: those of `x + 0`, `x * 0` and `x - x`.
-    fn operands(&mut self, inst: Inst, args: &[Value]) -> Operands {
+    fn operands(&mut self, inst: Inst, args: &[Value], index: usize, lanes: u8) -> [Reg; 3] {
         use Opcode::*;
         let (func, data) = (self.func, self.func.insts[inst]);
-        let mut operands = Operands::new();
-        operands.extend(
-            args.iter().map(|&arg| if data.op == Select { self.choice(arg) } else { self.whole(arg) }),
-        );
+        let mut regs = [Reg { id: 0, ty: Type::VOID }; 3];
+        for (reg, &arg) in regs.iter_mut().zip(args) {
+            let ty = self.code.register_type(func.ty(arg));
+            let (index, ty) = if ty.is_vector() { (index, ty.with_lanes(lanes)) } else { (0, ty) };
+            *reg = self.register(arg, index, ty);
+            if data.op == Select {
+                *reg = self.choice(arg, *reg);
+            }
+        }
         if matches!(data.op, FAdd | FSub | FMul | FDiv | Fma) && self.is_careless(inst) {
-            for (index, regs) in operands.iter_mut().enumerate() {
-                let is_zero = func.as_const(args[index]).is_some_and(|bits| bits & !data.ty.sign_bit() == 0);
-                if is_zero || (index == 1 && args[0] == args[1] && matches!(data.op, FSub | FDiv)) {
-                    regs.iter_mut().for_each(|reg| *reg = self.disguise(*reg, data.ty.scalar));
+            for (at, &arg) in args.iter().enumerate() {
+                let is_zero = func.as_const(arg).is_some_and(|bits| bits & !data.ty.sign_bit() == 0);
+                if is_zero || (at == 1 && args[0] == arg && matches!(data.op, FSub | FDiv)) {
+                    regs[at] = self.disguise(regs[at], data.ty.scalar);
                 }
             }
         }
-        operands
+        regs
     }
 
     fn disguise(&mut self, value: Reg, ty: Scalar) -> Reg {
@@ -107,20 +126,4 @@ impl Kernel<'_> {
         let same = self.code.binary(Op::BitwiseXor, bits, zeros);
         self.code.bits_as(same, ty)
     }
-}
-
-/// A scalar operand, which is a `select`'s condition, goes with every register.
-fn each_register(
-    code: &mut Code,
-    ty: Type,
-    operands: &[Regs],
-    mut write: impl FnMut(&mut Code, &[Reg]) -> Reg,
-) -> Regs {
-    let mut results = Regs::new();
-    for index in 0..chunks(ty).count() {
-        let operand = |at: usize| operands.get(at).unwrap_or(&operands[0]);
-        let regs = [0, 1, 2].map(operand).map(|regs| regs[index.min(regs.len() - 1)]);
-        results.push(write(code, &regs[..operands.len()]));
-    }
-    results
 }

@@ -73,7 +73,7 @@ pub(crate) fn emit(
         options,
         code: Code::new(writer, target.features),
         values: Values::new(func),
-        arguments: Arguments::default(),
+        arguments: Arguments::new(func.params.len()),
         backings: vec![None; plan.pointers.memories.len()],
         group: group::State::default(),
         reports: Reports::default(),

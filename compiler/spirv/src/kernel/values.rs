@@ -94,10 +94,11 @@ impl Kernel<'_> {
     pub(super) fn pass_arguments(&mut self, edge: &Edge) {
         for (&param, &arg) in self.func.blocks[edge.target].params.iter().zip(&edge.args) {
             if self.plan.demands.needs(param, Form::Whole) {
-                self.choice(arg)
-                    .into_iter()
-                    .enumerate()
-                    .for_each(|(index, reg)| self.send((param, Form::Whole, index), reg));
+                for (index, ty) in chunks(self.code.register_type(self.func.ty(arg))).enumerate() {
+                    let reg = self.register(arg, index, ty);
+                    let reg = self.choice(arg, reg);
+                    self.send((param, Form::Whole, index), reg);
+                }
             }
             if self.carries_offset(param) {
                 let offset = self.offset(arg);
@@ -143,7 +144,20 @@ impl Kernel<'_> {
         regs
     }
 
-    fn register(&mut self, value: Value, index: usize, ty: Type) -> Reg {
+    /// One of the registers that hold a value here, which has the type `ty`.
+    #[inline]
+    pub(super) fn register(&mut self, value: Value, index: usize, ty: Type) -> Reg {
+        match self.values.held[value] {
+            Held { ids, home } if ids[0] != 0 && (home.is_none() || home == self.values.block) => {
+                Reg { id: ids[index], ty }
+            }
+            _ => self.distant_register(value, index, ty),
+        }
+    }
+
+    /// [`register`](Self::register) for a value that is still to be made, or comes from another block.
+    #[inline(never)]
+    fn distant_register(&mut self, value: Value, index: usize, ty: Type) -> Reg {
         if self.values.held[value].ids[0] == 0 {
             let regs = self.in_prologue(|kernel| kernel.make(value));
             self.values.held[value].ids = ids_of(&regs);
@@ -190,7 +204,9 @@ impl Kernel<'_> {
             ValueDef::Undef => 0,
             _ => unreachable!("{value} of `{}` is used before it is written", self.func.name),
         };
-        chunks(self.code.register_type(ty)).map(|chunk| self.code.constant(chunk, bits)).collect()
+        let mut regs = Regs::new();
+        chunks(self.code.register_type(ty)).for_each(|chunk| regs.push(self.code.constant(chunk, bits)));
+        regs
     }
 }
 

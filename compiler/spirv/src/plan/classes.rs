@@ -35,7 +35,9 @@ impl Classes {
             has_wild: false,
         };
         let insts = || cfg.order().iter().flat_map(|&block| &func.blocks[block].insts);
-        insts().for_each(|&inst| classes.follow(func, inst));
+        let passes_pointers =
+            |&&inst: &&Inst| func.insts[inst].ty == Type::PTR || func.insts[inst].op.is_terminator();
+        insts().filter(passes_pointers).for_each(|&inst| classes.follow(func, inst));
         if classes.has_wild {
             insts()
                 .flat_map(|&inst| escaping(func, inst))

@@ -5,8 +5,7 @@
 //! *offset*, in both forms or in neither, and only what is asked for is written.
 
 use kc_ir::{
-    Block, Cfg, Effects, EntitySet, Flags, Function, Inst, Opcode, Rule, Scalar, SecondaryMap, Type, Value,
-    ValueDef,
+    Block, Cfg, Effects, Flags, Function, Inst, Opcode, Rule, Scalar, SecondaryMap, Type, Value, ValueDef,
 };
 
 use super::{Access, Pointers};
@@ -62,7 +61,8 @@ impl Term {
 }
 
 pub(crate) struct Demands {
-    needed: [EntitySet<Value>; 2],
+    /// By [`Form`].
+    needed: SecondaryMap<Value, [bool; 2]>,
     /// For a sum that fuses with a product: which operand that is.
     fused: SecondaryMap<Inst, Option<u8>>,
     /// How many low bits of each offset may be set, counted down from [`MAX_ALIGNMENT`].
@@ -72,13 +72,13 @@ pub(crate) struct Demands {
 impl Demands {
     pub fn new(func: &Function, cfg: &Cfg, pointers: &Pointers) -> Demands {
         let demands = Demands {
-            needed: [(); 2].map(|()| EntitySet::with_capacity(func.value_count())),
-            fused: SecondaryMap::new(),
+            needed: kc_ir::filled_map(func.value_count()),
+            fused: kc_ir::filled_map(func.insts.len()),
             misalignment: SecondaryMap::new(),
         };
         let positions = kc_ir::filled_map(func.value_count());
-        let mut tracer =
-            Tracer { func, cfg, pointers, demands, pending: Vec::new(), positions, carries_offsets: false };
+        let pending = Vec::with_capacity(32);
+        let mut tracer = Tracer { func, cfg, pointers, demands, pending, positions, carries_offsets: false };
         cfg.order().iter().for_each(|&block| tracer.seed(block));
         while let Some((value, form)) = tracer.pending.pop() {
             tracer.trace(value, form);
@@ -88,7 +88,7 @@ impl Demands {
     }
 
     pub fn needs(&self, value: Value, form: Form) -> bool {
-        self.needed[form as usize].contains(value)
+        self.needed[value][form as usize]
     }
 
     /// Whether an instruction runs even if its result is not needed.
@@ -97,6 +97,7 @@ impl Demands {
     }
 
     /// For a float sum or difference: the index of an operand that is a product, and its factors.
+    #[inline]
     pub fn fusion<'f>(&self, func: &'f Function, inst: Inst) -> Option<(usize, &'f [Value])> {
         let operand = usize::from(self.fused[inst]?);
         func.operation(func.args(inst)[operand]).map(|(_, factors)| (operand, factors))
@@ -108,6 +109,7 @@ impl Demands {
     }
 
     /// Whether a comparison is of two pointers into one memory, which their offsets decide.
+    #[inline]
     pub fn compares_offsets(func: &Function, pointers: &Pointers, inst: Inst) -> bool {
         let memory = |operand: usize| pointers.memory_of(func, func.args(inst)[operand]);
         func.insts[inst].op.rule() == Rule::IntCompare && memory(0).is_some() && memory(0) == memory(1)
@@ -121,14 +123,15 @@ struct Tracer<'a> {
     demands: Demands,
     pending: Vec<(Value, Form)>,
     /// A parameter's index in its block; for a product that may fuse, its block's position plus one.
-    positions: SecondaryMap<Value, usize>,
+    positions: SecondaryMap<Value, u32>,
     /// Whether some block parameter is needed as an offset.
     carries_offsets: bool,
 }
 
 impl Tracer<'_> {
+    #[inline]
     fn need(&mut self, value: Value, form: Form) {
-        if self.demands.needed[form as usize].insert(value) {
+        if !std::mem::replace(&mut self.demands.needed[value][form as usize], true) {
             self.pending.push((value, form));
         }
     }
@@ -139,12 +142,12 @@ impl Tracer<'_> {
 
     fn seed(&mut self, block: Block) {
         let func = self.func;
-        let here = self.cfg.position(block).map_or(0, |position| position + 1);
+        let here = self.cfg.position(block).map_or(0, |position| position as u32 + 1);
         func.blocks[block]
             .params
             .iter()
             .enumerate()
-            .for_each(|(index, &param)| self.positions[param] = index);
+            .for_each(|(index, &param)| self.positions[param] = index as u32);
         for &inst in &func.blocks[block].insts {
             let data = &func.insts[inst];
             // Fusing here, rather than leaving it to the driver, lets us forbid the driver everything else.
@@ -183,7 +186,10 @@ impl Tracer<'_> {
             (ValueDef::Param(block), _) => {
                 self.carries_offsets |= form == Form::Offset && block != func.entry();
                 for &(source, edge) in self.cfg.predecessors(block) {
-                    self.need(func.out_edges(source)[edge as usize].args[self.positions[value]], form);
+                    self.need(
+                        func.out_edges(source)[edge as usize].args[self.positions[value] as usize],
+                        form,
+                    );
                 }
             }
             _ => {}

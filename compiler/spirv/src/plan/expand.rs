@@ -22,14 +22,15 @@ pub(super) fn expand<'m>(
     target: &Target,
 ) -> Result<Cow<'m, Function>, Diagnostic> {
     let mut func = Cow::Borrowed(func);
-    let has = |func: &Function, wanted: fn(Opcode) -> bool| {
-        func.all_insts().any(|(_, inst)| wanted(func.insts[inst].op))
-    };
     let is_bulk = |op| matches!(op, Opcode::Copy | Opcode::Fill);
-    if has(&func, |op| op == Opcode::Call) {
+    let is_math = |op: Opcode| op.is_library_math() || op == Opcode::Fma;
+    if !func.contains(|op| op == Opcode::Call || is_bulk(op) || is_math(op)) {
+        return Ok(func);
+    }
+    if func.contains(|op| op == Opcode::Call) {
         inline_calls(module, func.to_mut())?;
     }
-    if has(&func, is_bulk) {
+    if func.contains(is_bulk) {
         let func = func.to_mut();
         let roots = Roots::new(func, &Cfg::new(func));
         rewrite(func, is_bulk, |builder, inst| {
@@ -41,7 +42,7 @@ pub(super) fn expand<'m>(
         fused_fma: target.features.contains(Features::FUSED_FMA),
         native: |op, ty| Code::native_math(op, ty).is_some(),
     };
-    if has(&func, |op| op.is_library_math() || op == Opcode::Fma) {
+    if func.contains(is_math) {
         kc_math::expand(func.to_mut(), &math);
     }
     Ok(func)

@@ -13,6 +13,8 @@
 #define CUDART_VERSION 12040
 // Volta has independent threads and half precision, but nothing that makes kernels reach for later PTX.
 #define __CUDA_ARCH__ 700
+// As `assert.h` defines it when `NDEBUG` is not.
+#define assert(...) __kc_assert(!!(__VA_ARGS__), #__VA_ARGS__)
 // These are macros in NVIDIA's headers, and programs test for them.
 #define __global__ __global__
 #define __device__ __device__

@@ -63,8 +63,11 @@ double4 make_double4(double x, double y, double z, double w) { return {x, y, z, 
 struct $ { __kc_$- x; };
 //: char2 uchar2 short2 ushort2 int2 uint2 long2 ulong2 longlong2 ulonglong2 float2 double2
 struct alignas(2 * sizeof(__kc_$-)) $ { __kc_$- x, y; };
-//: char3 uchar3 short3 ushort3 int3 uint3 long3 ulong3 longlong3 ulonglong3 float3 double3
+//: char3 uchar3 short3 ushort3 int3 long3 ulong3 longlong3 ulonglong3 float3 double3
 struct $ { __kc_$- x, y, z; };
+// Nearly every kernel needs this one, so it does without the typedef.
+//: uint3
+struct uint3 { unsigned x, y, z; };
 //: char4 uchar4 short4 ushort4
 struct alignas(4 * sizeof(__kc_$-)) $ { __kc_$- x, y, z, w; };
 //: int4 uint4 long4 ulong4 longlong4 ulonglong4 float4 double4

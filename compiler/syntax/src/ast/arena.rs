@@ -184,6 +184,21 @@ storage! {
 }
 
 impl Ast {
+    /// An empty tree with room for a small kernel, in the tables that every program fills.
+    pub(crate) fn with_usual_capacity() -> Ast {
+        Ast {
+            exprs: Arena::with_capacity(128),
+            stmts: Arena::with_capacity(24),
+            types: Arena::with_capacity(40),
+            decls: Arena::with_capacity(24),
+            stmt_lists: Vec::with_capacity(16),
+            segments: Vec::with_capacity(48),
+            declarators: Vec::with_capacity(24),
+            params: Vec::with_capacity(16),
+            ..Ast::default()
+        }
+    }
+
     /// The body that was the `index`th to be found.
     pub(crate) fn body(&self, index: usize) -> Option<BodyId> {
         (index < self.bodies.len()).then(|| SmallIds::new_id(0, index))
@@ -193,7 +208,11 @@ impl Ast {
         node.allocate(self)
     }
 
+    #[inline]
     pub(crate) fn add_list<T: Element>(&mut self, elements: &[T]) -> List<T> {
+        if elements.is_empty() {
+            return List::EMPTY;
+        }
         let pool = T::pool(self);
         let start = pool.len() as u32;
         pool.extend_from_slice(elements);

@@ -164,12 +164,15 @@ impl Index {
     pub fn lookup_in(&self, namespace: NamespaceId, name: Symbol) -> SmallVec<[Entry; 4]> {
         match self.entries(namespace, name) {
             [] => self.visible_in(namespace, name),
-            entries => entries.into(),
+            entries => SmallVec::from_slice(entries),
         }
     }
 
     /// The declarations that a plain `name` finds from inside a namespace.
     pub fn lookup(&self, namespace: NamespaceId, name: Symbol) -> SmallVec<[Entry; 4]> {
+        if namespace == NamespaceId::GLOBAL && self.namespace(namespace).usings.is_empty() {
+            return SmallVec::from_slice(self.entries(namespace, name));
+        }
         let outwards = std::iter::successors(Some(namespace), |&inner| self.namespace(inner).parent);
         outwards
             .map(|namespace| self.visible_in(namespace, name))
@@ -200,8 +203,10 @@ impl Index {
     }
 
     fn new() -> Index {
+        const USUAL_ITEMS: usize = 14;
         let global = Namespace { name: Symbol::EMPTY, parent: None, usings: Vec::new() };
-        Index { items: Vec::new(), namespaces: vec![global], entries: FxHashMap::default() }
+        let entries = FxHashMap::with_capacity_and_hasher(USUAL_ITEMS, Default::default());
+        Index { items: Vec::with_capacity(USUAL_ITEMS), namespaces: vec![global], entries }
     }
 
     fn add_namespace(&mut self, parent: NamespaceId, name: Symbol) -> NamespaceId {

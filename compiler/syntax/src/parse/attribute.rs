@@ -22,7 +22,17 @@ const UNSUPPORTED: [&str; 8] = [
 
 impl Parser<'_> {
     /// Parses any attributes that start here.
+    #[inline(always)]
     pub(super) fn attributes(&mut self, attributes: &mut Attributes) -> Parsed<()> {
+        match self.kind() {
+            Kind::LBracket => self.attribute_list(attributes),
+            Kind::Keyword(keyword) if keyword.is_attribute() => self.attribute_list(attributes),
+            _ => Ok(()),
+        }
+    }
+
+    #[inline(never)]
+    fn attribute_list(&mut self, attributes: &mut Attributes) -> Parsed<()> {
         loop {
             let keyword = match self.kind() {
                 Kind::LBracket if self.peek(1) == Kind::LBracket => {

@@ -116,7 +116,7 @@ impl Parser<'_> {
         if !head.has_type && !can_be_typeless && (self.is_cxx || self.at == first) {
             return Err(self.expected("a declaration"));
         }
-        let mut declarators: SmallVec<[Declarator; 2]> = SmallVec::new();
+        let mut declarators: SmallVec<[Declarator; 4]> = SmallVec::new();
         let mut more = !matches!(self.kind(), Kind::Semicolon | Kind::End);
         let mut body_start = None;
         while more {
@@ -206,7 +206,9 @@ impl Parser<'_> {
         init: Initializer,
         bit_width: Option<ExprId>,
     ) -> Declarator {
-        declared.attributes.insert_from_slice(0, &head.attributes);
+        if !head.attributes.is_empty() {
+            declared.attributes.insert_from_slice(0, &head.attributes);
+        }
         let attributes = self.ast.add_list(&declared.attributes);
         Declarator {
             name: declared.name,

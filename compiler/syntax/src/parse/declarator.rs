@@ -72,6 +72,13 @@ impl Parser<'_> {
             attributes,
             is_pack: false,
         };
+        // Most are a bare name.
+        if self.kind() == Kind::Ident
+            && matches!(self.peek(1), Kind::Comma | Kind::Semicolon | Kind::Assign | Kind::RParen)
+        {
+            self.declarator_name(place, &mut declared)?;
+            return Ok(declared);
+        }
         let mut steps = Derivations::new();
         self.derivations(place, &mut declared, &mut steps)?;
         for Derivation { mut ty, function } in steps {

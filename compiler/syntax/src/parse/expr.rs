@@ -158,6 +158,15 @@ impl Parser<'_> {
     }
 
     fn unary(&mut self) -> Parsed<ExprId> {
+        if !self.is_plain_name() {
+            return self.compound_unary();
+        }
+        let name = self.bump();
+        let operand = self.ast.add(Expr { kind: ExprKind::Name(name.symbol), span: name.span });
+        self.postfix(operand)
+    }
+
+    fn compound_unary(&mut self) -> Parsed<ExprId> {
         let start = self.span();
         if let Some(op) = prefix_operator(self.kind()) {
             self.bump();
@@ -236,7 +245,15 @@ impl Parser<'_> {
         Ok(self.expr(ExprKind::Cast { style: CastStyle::C, ty, operand }, start))
     }
 
-    fn postfix(&mut self, mut base: ExprId) -> Parsed<ExprId> {
+    #[inline]
+    fn postfix(&mut self, base: ExprId) -> Parsed<ExprId> {
+        use Kind::*;
+        let has_suffix = matches!(self.kind(), LBracket | LParen | Dot | Arrow | Increment | Decrement | Shl);
+        if has_suffix { self.suffixes(base) } else { Ok(base) }
+    }
+
+    #[inline(never)]
+    fn suffixes(&mut self, mut base: ExprId) -> Parsed<ExprId> {
         loop {
             let kind = match self.kind() {
                 Kind::LBracket => ExprKind::Index {

@@ -133,6 +133,14 @@ impl Parser<'_> {
 
     /// Parses a name, which may be qualified.
     pub(super) fn path(&mut self, position: Position) -> Parsed<Path> {
+        if self.kind() == Kind::Ident && !matches!(self.peek(1), Kind::Lt | Kind::Scope) {
+            let segment = Segment { ident: self.bump().ident(), args: None };
+            return Ok(Path { segments: self.ast.add_list(&[segment]) });
+        }
+        self.compound_path(position)
+    }
+
+    fn compound_path(&mut self, position: Position) -> Parsed<Path> {
         let mut segments: SmallVec<[Segment; 4]> = SmallVec::new();
         let mut qualifier = (position == Position::Member).then_some(NameKind::Unknown);
         if self.kind() == Kind::Scope {

@@ -13,7 +13,6 @@ impl Parser<'_> {
     pub(super) fn primary(&mut self) -> Parsed<ExprId> {
         let token = self.token();
         let kind = match self.kind() {
-            Kind::Ident if !self.is_cxx => ExprKind::Name(self.bump().symbol),
             Kind::Ident | Kind::Scope | Kind::Keyword(Keyword::Operator) => self.name_or_construction()?,
             Kind::Number | Kind::Char => {
                 let text = self.bump().spelling(self.names);
@@ -44,13 +43,14 @@ impl Parser<'_> {
         Ok(self.expr(kind, token.span))
     }
 
+    /// Whether an identifier is here that is an expression by itself, whatever it names.
+    pub(super) fn is_plain_name(&self) -> bool {
+        self.kind() == Kind::Ident
+            && !(self.is_cxx && matches!(self.peek(1), Kind::Lt | Kind::Scope | Kind::LParen | Kind::LBrace))
+    }
+
     fn name_or_construction(&mut self) -> Parsed<ExprKind> {
         let start = self.span();
-        if self.kind() == Kind::Ident
-            && !matches!(self.peek(1), Kind::Lt | Kind::Scope | Kind::LParen | Kind::LBrace)
-        {
-            return Ok(ExprKind::Name(self.bump().symbol));
-        }
         let path = self.path(Position::Expression)?;
         let constructs = match (self.kind_of_path(path), self.kind()) {
             (NameKind::Unknown, Kind::LBrace) => true,

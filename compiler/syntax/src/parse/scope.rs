@@ -55,13 +55,13 @@ struct Scope {
 }
 
 /// An open scope, with the lengths to go back to when it closes.
+#[derive(Clone, Copy)]
 struct Open {
     id: ScopeId,
     shadowed: usize,
     usings: usize,
 }
 
-#[derive(Default)]
 pub(crate) struct Scopes {
     scopes: Vec<Scope>,
     bindings: Vec<Binding>,
@@ -74,6 +74,18 @@ pub(crate) struct Scopes {
 }
 
 impl Scopes {
+    /// For a unit that has about so many symbols.
+    pub(crate) fn new(symbols: usize) -> Scopes {
+        Scopes {
+            scopes: Vec::with_capacity(16),
+            bindings: Vec::with_capacity(32),
+            open: Vec::with_capacity(8),
+            visible: vec![None; symbols],
+            shadowed: Vec::with_capacity(32),
+            usings: Vec::new(),
+        }
+    }
+
     /// Closes every scope.
     pub(super) fn reset(&mut self) {
         self.close_to(0);
@@ -117,7 +129,8 @@ impl Scopes {
 
     /// Closes scopes until `depth` are left.
     pub(super) fn close_to(&mut self, depth: usize) {
-        let Some(outermost) = self.open.drain(depth..).next() else { return };
+        let Some(&outermost) = self.open.get(depth) else { return };
+        self.open.truncate(depth);
         for (name, kind) in self.shadowed.drain(outermost.shadowed..).rev() {
             self.visible[name.index()] = kind;
         }

@@ -124,7 +124,10 @@ impl Preprocessor<'_> {
             for header in IMPLICIT_IN_CUDA {
                 self.included.add(FileSet::of_header(header));
             }
-            self.open_text("<assert.h>", ASSERT_H, true);
+            // Only the command line can have defined `NDEBUG` by now. Without it, the library's `assert` is right.
+            if !self.options.defines.is_empty() || !self.options.includes.is_empty() {
+                self.open_text("<assert.h>", ASSERT_H, true);
+            }
         }
         let defines = self.options.defines.iter().map(|define| {
             let (name, value) = define.split_once('=').unwrap_or((define, "1"));

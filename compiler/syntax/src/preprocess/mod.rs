@@ -15,6 +15,7 @@ use std::path::PathBuf;
 
 use kc_diagnostics::{Code, Diagnostic, SourceMap, Span};
 use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
 
 use self::define::{Binding, Macro};
 pub use self::include::MissingHeader;
@@ -70,7 +71,7 @@ struct Preprocessor<'a> {
     /// The bodies of all macros, end to end.
     bodies: Vec<Token>,
     /// The names to declare from the library.
-    wanted: Vec<Symbol>,
+    wanted: SmallVec<[Symbol; 16]>,
     /// How many arguments are being expanded, one inside another.
     argument_depth: u32,
     /// Whether `defined` is an operator.
@@ -93,7 +94,8 @@ pub(crate) fn preprocess(
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Preprocessed {
     const USUAL_BYTES_PER_TOKEN: usize = 3;
-    let tokens = Vec::with_capacity(bytes.len().min(1 << 20) / USUAL_BYTES_PER_TOKEN);
+    const USUAL_LIBRARY_TOKENS: usize = 96;
+    let tokens = Vec::with_capacity(bytes.len().min(1 << 20) / USUAL_BYTES_PER_TOKEN + USUAL_LIBRARY_TOKENS);
     let mut preprocessor = Preprocessor {
         options,
         files,
@@ -109,7 +111,7 @@ pub(crate) fn preprocess(
         words: Vec::new(),
         macros: Vec::new(),
         bodies: Vec::new(),
-        wanted: Vec::new(),
+        wanted: SmallVec::new(),
         argument_depth: 0,
         in_condition: false,
         counter: 0,
@@ -124,14 +126,12 @@ pub(crate) fn preprocess(
 impl Preprocessor<'_> {
     fn run(&mut self) {
         loop {
-            let mut token = self.next_expanded();
+            self.copy_plain_text();
+            let token = self.next_expanded();
             match token.kind {
                 Kind::End => break,
                 Kind::Ident if token.symbol == Symbol::PRAGMA => self.pragma_operator(token),
-                _ => {
-                    token.flags.set(Flags::SYSTEM, self.file.is_system);
-                    self.emit(token);
-                }
+                _ => self.emit_from_file(token),
             }
         }
         if self.halted {
@@ -145,7 +145,30 @@ impl Preprocessor<'_> {
         self.append_library();
     }
 
+    /// Hands on the file's tokens up to the next that may be a macro. Most text needs nothing more.
+    fn copy_plain_text(&mut self) {
+        while self.pending.is_empty() && !self.halted {
+            let Some(token) = self.next_in_file() else { continue };
+            let is_plain = match token.kind {
+                Kind::Ident => match self.word(token.symbol).binding {
+                    Binding::Undefined => token.symbol != Symbol::PRAGMA,
+                    Binding::Library(library_macro) => !library_macro.changes_text(self.included),
+                    Binding::Defined(_) | Binding::Computed(_) => false,
+                },
+                kind => kind != Kind::End,
+            };
+            if is_plain { self.emit_from_file(token) } else { self.pending.push(token) }
+        }
+    }
+
+    #[inline(always)]
+    fn emit_from_file(&mut self, mut token: Token) {
+        token.flags.set(Flags::SYSTEM, self.file.is_system);
+        self.emit(token);
+    }
+
     /// Hands a token to the parser.
+    #[inline(always)]
     fn emit(&mut self, mut token: Token) {
         if token.kind == Kind::Ident {
             let word = self.word(token.symbol);
@@ -161,8 +184,8 @@ impl Preprocessor<'_> {
 
     /// Appends the library's declarations of the names that were used, and of those that they use in turn.
     fn append_library(&mut self) {
-        let mut seen = FxHashSet::default();
-        let mut pieces = Vec::new();
+        let mut seen = FxHashSet::with_capacity_and_hasher(2 * self.wanted.len(), Default::default());
+        let mut pieces = SmallVec::<[_; 16]>::new();
         while let Some(name) = self.wanted.pop() {
             for (place, text) in library::declarations(self.names.text(name), self.options.language) {
                 if matches!(text, Cow::Borrowed(_)) && !seen.insert(place) {
@@ -180,38 +203,38 @@ impl Preprocessor<'_> {
         }
         // The library is written to be read in order.
         pieces.sort_by_key(|&(place, _)| place);
-        let tokens = &mut self.output.tokens;
-        let ordered: Vec<Token> = pieces.into_iter().flat_map(|(_, range)| &tokens[range]).copied().collect();
-        tokens[self.output.library_start..].copy_from_slice(&ordered);
+        let (start, tokens) = (self.output.library_start, &mut self.output.tokens);
+        let unordered = tokens.split_off(start);
+        for (_, range) in pieces {
+            tokens.extend_from_slice(&unordered[range.start - start..range.end - start]);
+        }
     }
 
+    #[inline(always)]
     fn word(&mut self, symbol: Symbol) -> &mut Word {
-        if self.words.len() <= symbol.index() {
-            self.words.resize(2 * symbol.index() + 64, None);
+        if !matches!(self.words.get(symbol.index()), Some(Some(_))) {
+            self.meet(symbol);
         }
-        self.words[symbol.index()].get_or_insert_with(|| {
-            let (text, language) = (self.names.text(symbol), self.options.language);
-            let (library_macro, in_library) = library::find(text, language);
-            Word {
-                kind: Kind::of_word(text, language),
-                binding: Binding::initial(text, library_macro),
-                in_library,
-            }
-        })
+        self.words[symbol.index()].as_mut().expect("it has been met")
+    }
+
+    #[inline(never)]
+    fn meet(&mut self, symbol: Symbol) {
+        if self.words.len() <= symbol.index() {
+            self.words.resize(2 * symbol.index() + 40, None);
+        }
+        let (text, language) = (self.names.text(symbol), self.options.language);
+        let (library_macro, in_library) = library::find(text, language);
+        let (kind, binding) = (Kind::of_word(text, language), Binding::initial(text, library_macro));
+        self.words[symbol.index()] = Some(Word { kind, binding, in_library });
     }
 
     /// The next token, with directives obeyed but macros not expanded.
     fn next_unexpanded(&mut self) -> Token {
         while !self.halted {
             let Some(mut token) = self.pending.pop() else {
-                let token = self.file.lexer.next(self.names);
-                match token.kind {
-                    Kind::Hash if token.starts_line() => self.directive(token),
-                    Kind::OpenComment => self.report_open_comment(token),
-                    Kind::End if self.close_file() => {}
-                    _ => return token,
-                }
-                continue;
+                let Some(token) = self.next_in_file() else { continue };
+                return token;
             };
             match token.kind {
                 Kind::MacroEnd => self.macros[token.number()].is_expanding = false,
@@ -227,6 +250,19 @@ impl Preprocessor<'_> {
             }
         }
         Token::new(Kind::End, Symbol::EMPTY, Span::NONE)
+    }
+
+    /// The file's next token, unless that began a directive, which is obeyed, or ended an included file.
+    #[inline(always)]
+    fn next_in_file(&mut self) -> Option<Token> {
+        let token = self.file.lexer.next(self.names);
+        match token.kind {
+            Kind::Hash if token.starts_line() => self.directive(token),
+            Kind::OpenComment => self.report_open_comment(token),
+            Kind::End if self.close_file() => {}
+            _ => return Some(token),
+        }
+        None
     }
 
     fn report_open_comment(&mut self, comment: Token) {

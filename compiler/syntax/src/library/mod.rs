@@ -1,9 +1,13 @@
 //! The built-in headers, as tables that the build script makes from `library/`.
 //!
-//! Nothing here runs at start-up. Each distinct word of a program costs one binary search, and only the
+//! Nothing here runs at start-up. Each distinct word of a program costs one look-up, and only the
 //! macros and declarations that it names are ever lexed.
 
+mod bucket;
+
 use std::borrow::Cow;
+
+use smallvec::SmallVec;
 
 use crate::Language;
 
@@ -13,18 +17,30 @@ struct Entry {
     only_in: Option<Language>,
     /// For a macro, the file that it is in.
     macro_of: Option<usize>,
+    /// Whether it is a macro that expands to its own name, and is only there to be tested for.
+    is_itself: bool,
 }
 
 include!(concat!(env!("OUT_DIR"), "/library.rs"));
 
-/// The rows of a sorted table that have this key.
-fn rows(table: &'static [(&str, usize)], key: &str) -> impl Iterator<Item = usize> + Clone + use<> {
-    let rest = &table[table.partition_point(|&(name, _)| name < key)..];
-    rest[..rest.iter().take_while(|&&(name, _)| name == key).count()].iter().map(|&(_, value)| value)
+/// Numbers by name, in a hash table that is made at build time.
+struct Table {
+    /// Where each bucket's rows start, and where the last one's end.
+    starts: &'static [u16],
+    rows: &'static [(&'static str, usize)],
 }
 
-fn entries(name: &str, language: Language) -> impl Iterator<Item = (usize, &'static Entry)> + Clone + use<> {
-    let entries = rows(NAMES, name).map(|number| (number, &ENTRIES[number]));
+impl Table {
+    /// The numbers that have this key, in rising order.
+    fn get(&self, key: &str) -> impl Iterator<Item = usize> {
+        let bucket = bucket::bucket(key, self.starts.len() - 1);
+        let rows = &self.rows[self.starts[bucket].into()..self.starts[bucket + 1].into()];
+        rows.iter().filter(move |&&(name, _)| name == key).map(|&(_, value)| value)
+    }
+}
+
+fn entries(name: &str, language: Language) -> impl Iterator<Item = (usize, &'static Entry)> {
+    let entries = NAMES.get(name).map(|number| (number, &ENTRIES[number]));
     entries.filter(move |(_, entry)| entry.only_in.is_none_or(|only| only == language))
 }
 
@@ -35,7 +51,7 @@ pub(crate) struct FileSet(u64);
 impl FileSet {
     /// Those whose macros `#include <header>` defines; with no header, those that are always there.
     pub fn of_header(header: &str) -> FileSet {
-        FileSet(rows(HEADERS, header).fold(0, |set, file| set | 1 << file))
+        FileSet(HEADERS.get(header).fold(0, |set, file| set | 1 << file))
     }
 
     pub fn is_empty(self) -> bool {
@@ -56,25 +72,30 @@ impl LibraryMacro {
     pub fn definition(self, included: FileSet) -> Option<&'static str> {
         self.0.macro_of.filter(|file| included.0 >> file & 1 == 1).map(|_| self.0.text)
     }
+
+    /// Whether expanding it would give anything but its name.
+    pub fn changes_text(self, included: FileSet) -> bool {
+        !self.0.is_itself && self.definition(included).is_some()
+    }
 }
 
 /// The names that the library declares or defines for programs to use.
 pub fn names(language: Language) -> impl Iterator<Item = &'static str> {
     let is_offered = move |entry: usize| ENTRIES[entry].only_in.is_none_or(|only| only == language);
-    NAMES
-        .iter()
-        .filter(move |&&(name, entry)| is_offered(entry) && !name.starts_with("__kc"))
-        .map(|row| row.0)
+    let rows = NAMES.rows.iter().filter(|&&(name, entry)| is_offered(entry) && !name.starts_with("__kc"));
+    let mut names: Vec<&str> = rows.map(|row| row.0).collect();
+    names.sort_unstable();
+    names.into_iter()
 }
 
 /// The header that a program must include to get a macro.
 pub fn header_of_macro(name: &str, language: Language) -> Option<&'static str> {
     let file = find(name, language).0?.0.macro_of?;
-    let headers = HEADERS.iter().filter(|&&(_, defined)| defined == file).map(|&(header, _)| header);
+    let headers = HEADERS.rows.iter().filter(|&&(_, defined)| defined == file).map(|&(header, _)| header);
     // C's own is the shortest that ends in `.h`. One without a name is always there.
     headers
         .filter(|header| header.is_empty() || header.ends_with(".h"))
-        .min_by_key(|header| header.len())
+        .min_by_key(|&header| (header.len(), header))
         .filter(|header| !header.is_empty())
 }
 
@@ -83,26 +104,37 @@ const BUILTIN_PREFIX: &str = "__builtin_";
 
 /// The macro of this name, and whether [`declarations`] may have something for it.
 pub(crate) fn find(name: &str, language: Language) -> (Option<LibraryMacro>, bool) {
-    let entries = entries(name, language);
-    let found_macro = entries.clone().filter(|(_, entry)| entry.macro_of.is_some()).last();
-    let declared =
-        name.starts_with(BUILTIN_PREFIX) || entries.clone().any(|(_, entry)| entry.macro_of.is_none());
-    (found_macro.map(|(_, entry)| LibraryMacro(entry)), declared)
+    let (mut found_macro, mut is_declared) = (None, name.starts_with(BUILTIN_PREFIX));
+    for (_, entry) in entries(name, language) {
+        match entry.macro_of {
+            Some(_) => found_macro = Some(LibraryMacro(entry)),
+            None => is_declared = true,
+        }
+    }
+    (found_macro, is_declared)
+}
+
+/// A family's text for one of its names.
+fn instance(text: &'static str, name: &str) -> Cow<'static, str> {
+    if !text.as_bytes().contains(&b'$') {
+        return text.into();
+    }
+    let mut pieces = text.split('$');
+    let mut instance = String::with_capacity(2 * text.len());
+    instance.extend(pieces.next());
+    for piece in pieces {
+        let dropped = piece.bytes().take(2).take_while(|&byte| byte == b'-').count();
+        instance.extend([&name[..name.len().saturating_sub(dropped)], &piece[dropped..]]);
+    }
+    instance.into()
 }
 
 /// The text of the declarations that `name` pulls in, each with its place in the library.
 ///
 /// The texts of a family differ for each of its names; any other entry is the same for all of them.
-pub(crate) fn declarations(name: &str, language: Language) -> Vec<(usize, Cow<'static, str>)> {
-    let instance = |text: &'static str| match text.contains('$') {
-        true => {
-            let without_last = |count| &name[..name.len().saturating_sub(count)];
-            text.replace("$--", without_last(2)).replace("$-", without_last(1)).replace('$', name).into()
-        }
-        false => Cow::Borrowed(text),
-    };
+pub(crate) fn declarations(name: &str, language: Language) -> SmallVec<[(usize, Cow<'static, str>); 4]> {
     let declared = entries(name, language).filter(|(_, entry)| entry.macro_of.is_none());
-    let found: Vec<_> = declared.map(|(number, entry)| (number, instance(entry.text))).collect();
+    let found: SmallVec<_> = declared.map(|(number, entry)| (number, instance(entry.text, name))).collect();
     match name.strip_prefix(BUILTIN_PREFIX) {
         Some(plain) if found.is_empty() => {
             let rename = |text: &str| text.replace(&format!("{plain}("), &format!("{name}("));

@@ -149,6 +149,11 @@ impl Specializer {
         let is_host = |func: &Function| func.kind == FunctionKind::Plain && func.is_defined();
         let host: Vec<FuncId> =
             self.module.functions.iter().filter(|(_, func)| is_host(func)).map(|(id, _)| id).collect();
+        for &id in host.iter().filter(|_| options.opt_level >= 2) {
+            let unroll =
+                |func: &mut _, module: &mut _| kc_opt::optimize_host(func, module, trace.optimizer(options));
+            trace.stage("optimize host code", || self.module.edit(id, unroll));
+        }
         for id in host.into_iter().filter(|_| options.checks) {
             let check = |func: &mut Function, module: &mut Module| {
                 if options.separate {

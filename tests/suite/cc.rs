@@ -6,14 +6,14 @@ use libtest_mimic::Trial;
 use serde_json::Value;
 
 use crate::folder::{Folder, folder_trials};
-use crate::{programs, succeeded, trial};
+use crate::{succeeded, trial};
 
 macro_rules! files {
     ($($folder:literal $name:literal),*) => { &[$(($name, include_str!(concat!($folder, $name)))),*] };
 }
 
 const FILES: &[(&str, &str)] = files![
-    "../programs/" "foreign.c", "../programs/" "mixed.c", "../programs/" "resident.c", "../programs/" "steps.c",
+    "../programs/" "foreign.c", "../programs/" "list.c", "../programs/" "mixed.c", "../programs/" "resident.c", "../programs/" "steps.c",
     "../programs/" "structs.c", "../../examples/" "halo.c", "../../examples/library/" "blas.c",
     "../../examples/library/" "main.c"
 ];
@@ -26,7 +26,7 @@ pub fn trials() -> Vec<Trial> {
     );
     trials.extend(folder_trials!(FILES, needs_vulkan: true,
         arrays_stay_on_the_device_across_files, foreign_code_sees_what_c_says, a_library_replaces_its_functions,
-        only_halos_travel_between_ranks
+        only_halos_travel_between_ranks, code_that_follows_pointers_notices_a_launch
     ));
     trials.push(trial(
         "cc::the_runtime_shows_only_its_own_names".into(),
@@ -36,12 +36,8 @@ pub fn trials() -> Vec<Trial> {
     trials
 }
 
-/// Runs a line of shell in the folder, with `kc` on the path.
 fn shell(folder: &Folder, line: &str) -> Output {
-    let path = format!("{}:{}", programs().display(), std::env::var("PATH").unwrap());
-    let mut command = Command::new("sh");
-    command.args(["-ec", line]).current_dir(folder.path("")).env("PATH", path).env_remove("KC_DEVICE");
-    command.output().unwrap()
+    folder.shell(line).output().unwrap()
 }
 
 #[track_caller]
@@ -163,6 +159,25 @@ fn arrays_stay_on_the_device_across_files(folder: &Folder) {
         assert!(errors.starts_with("steps.c:6:") && errors.contains("index 100000 of `a`"), "{errors}");
     }
     assert!(ends_with(1, folder, "KC_DEVICE=gpu ./a.out 10").contains("there is no device `gpu`"));
+}
+
+/// It starts in the version of its function that makes no requests, and must cross to the other.
+fn code_that_follows_pointers_notices_a_launch(folder: &Folder) {
+    let expected = prints(folder, "cc -O2 list.c; ./a.out 30000; kc cc --no-fallback list.c");
+    for run in [
+        "KC_DEVICE=vulkan KC_REPORT=r.json ./a.out 30000",
+        "kc run list.c --device vulkan --report r.json -- 30000",
+    ] {
+        assert_eq!(prints(folder, run), expected, "{run}");
+        assert!(
+            report(folder, "r.json")["bytes_downloaded"].as_u64().is_some_and(|bytes| bytes > 0),
+            "{run}"
+        );
+    }
+    // With this much work, `auto` opens the device in the middle of a call.
+    let [alone, moved] = ["--device cpu", "-Z restrict=discrete"]
+        .map(|how| prints(folder, &format!("kc run list.c {how} -- 300000")));
+    assert_eq!(moved, alone);
 }
 
 fn foreign_code_sees_what_c_says(folder: &Folder) {

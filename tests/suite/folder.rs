@@ -6,7 +6,7 @@ use std::process::{Command, Output};
 use libtest_mimic::Trial;
 use serde_json::Value;
 
-use crate::{data, kc, succeeded, trial};
+use crate::{data, kc, programs, succeeded, trial};
 
 /// Makes a trial of each function, which gets a fresh folder that holds these files.
 macro_rules! folder_trials {
@@ -16,7 +16,12 @@ macro_rules! folder_trials {
 }
 pub(crate) use folder_trials;
 
-pub fn in_folder(name: &str, needs_vulkan: bool, files: &'static [(&str, &str)], test: fn(&Folder)) -> Trial {
+pub fn in_folder(
+    name: &str,
+    needs_vulkan: bool,
+    files: &'static [(&str, &str)],
+    test: impl FnOnce(&Folder) + Send + 'static,
+) -> Trial {
     trial(name.into(), needs_vulkan, move || {
         let folder = Folder(tempfile::tempdir().unwrap());
         files.iter().for_each(|(name, text)| folder.write(name, text));
@@ -38,6 +43,14 @@ impl Folder {
     pub fn command(&self, words: &str) -> Command {
         let mut command = kc();
         command.args(shlex::split(words).unwrap()).current_dir(self.0.path());
+        command
+    }
+
+    /// Lines of shell, with `kc` on the path.
+    pub fn shell(&self, lines: &str) -> Command {
+        let path = format!("{}:{}", programs().display(), std::env::var("PATH").unwrap());
+        let mut command = Command::new("sh");
+        command.args(["-ec", lines]).current_dir(self.0.path()).env("PATH", path).env_remove("KC_DEVICE");
         command
     }
 

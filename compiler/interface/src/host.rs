@@ -18,8 +18,8 @@
 //! | `void kc_print(uint32_t site, const uint64_t *words, uint32_t count)` | A CPU kernel's `printf`; the only one that kernels call |
 //! | `kc_malloc`, `kc_calloc`, `kc_realloc`, `kc_aligned_alloc`, `kc_posix_memalign`, `kc_free`, `kc_exit` | As in C, with objects tracked |
 //!
-//! An object file also calls `void kc_register(UnitRecord *)` before `main`. It skips `kc_acquire`, `kc_wait`,
-//! `kc_synchronize` and `kc_leave` while `uint32_t kc_resident` is 0, and announces MPI's messages to
+//! It skips `kc_acquire`, `kc_wait`, `kc_synchronize` and `kc_leave` while `uint32_t kc_resident` is 0. An object
+//! file also calls `void kc_register(UnitRecord *)` before `main`, and announces MPI's messages to
 //! `kc_mpi_message` and `kc_mpi_complete`.
 
 use serde::{Deserialize, Serialize};

@@ -101,7 +101,7 @@ impl<'m> Interpreter<'m> {
             StackRelease => self.release_objects(thread, words[0] as usize),
             Launch => self.run_nest(place, data.entity(), &words)?,
             // There is one memory, and a launch has finished when it returns.
-            FavoursGpu => thread.give(&[1]),
+            FavoursGpu | Resident => thread.give(&[1]),
             Fresh | Acquire | Synchronize | Leave | Wait | Track | Untrack => {}
 
             Fence => self.races.iter_mut().for_each(|races| races.fence()),

@@ -305,6 +305,7 @@ opcodes! {
     StackRelease "stack_release" Fixed(&[Ptr], Void), None, [READS WRITES] "Frees the objects made since a mark."
     Launch "launch" Special, Nest, [READS WRITES] "Runs a nest; the operands are listed with `Nest`."
     FavoursGpu "favours_gpu" Fixed(&[], I32), None, [READS WRITES] "1 if even a tiny nest should be launched, since a GPU is demanded or holds the work in hand; else 0."
+    Resident "resident" Fixed(&[], Bool), None, [READS WRITES] "Whether a device may hold data or work. If not, `acquire`, `synchronize`, `leave` and `wait` do nothing."
     Acquire "acquire" Fixed(&[Ptr, I64, I64, Bool], Void), None, [READS WRITES] "`(address, begin, end, writes)`: makes these bytes valid on the host until the next launch."
     Synchronize "synchronize" Fixed(&[], Void), None, [READS WRITES] "Waits for queued work and makes all memory valid on the host."
     Leave "leave" Fixed(&[Ptr], Void), None, [READS WRITES] "Before a call of this address, or if it is null before a return: a `synchronize`, unless the code that runs next is kc's."

@@ -7,7 +7,7 @@ use cranelift_jit::{ArenaMemoryProvider, JITBuilder, JITModule};
 use kc_diagnostics::{Diagnostic, Span};
 use kc_ir::{FuncId, GlobalId, Module, Symbol};
 
-use crate::unit::{Unit, isa, unsupported};
+use crate::unit::{Unit, failed, isa, unsupported};
 use crate::{Purpose, codes};
 
 /// Address space for code and globals. One reservation keeps all code within a near call's reach.
@@ -52,7 +52,7 @@ impl Jit {
             ));
         }
         self.unit.imports.clear();
-        self.unit.output.finalize_definitions().map_err(|error| unsupported(Span::NONE, error))
+        self.unit.output.finalize_definitions().map_err(failed)
     }
 
     /// Where a compiled function starts. It follows the platform's C calling convention.

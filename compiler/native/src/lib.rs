@@ -7,6 +7,7 @@
 mod jit;
 mod object;
 mod prepare;
+mod stubs;
 mod translate;
 mod unit;
 

@@ -2,18 +2,14 @@
 
 use std::mem::offset_of;
 
-use cranelift_codegen::ir::{AbiParam, InstBuilder, types};
-use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
-use cranelift_module::{
-    DataDescription, DataId, FuncId, Linkage, Module as _, ModuleError, ModuleRelocTarget,
-};
+use cranelift_module::{DataDescription, DataId, FuncId, Module as _, ModuleRelocTarget};
 use cranelift_object::{ObjectBuilder, ObjectModule};
 use kc_diagnostics::{Diagnostic, Span};
 use kc_interface::host::{UnitRecord, machine_level};
 use kc_ir::{Module, Symbol};
 
 use crate::Purpose;
-use crate::unit::{Unit, isa, unsupported};
+use crate::unit::{Unit, failed, isa, unsupported};
 
 /// Priorities up to 100 are the implementation's, so this runs before any constructor of the program's.
 const CONSTRUCTORS: &str = ".init_array.00099";
@@ -35,10 +31,6 @@ pub struct Object {
     unit: Unit<ObjectModule>,
     level: u8,
     code_start: FuncId,
-}
-
-fn failed(error: ModuleError) -> Diagnostic {
-    unsupported(Span::NONE, error)
 }
 
 /// A name for the present end of the code.
@@ -118,7 +110,9 @@ impl Object {
         let id = self.unit.record.expect("an object has a record");
         self.unit.output.define_data(id, &words(record, addresses)).map_err(failed)?;
 
-        let mut entry = words(vec![0; size_of::<usize>()], [(0, self.constructor(id)?.into())]);
+        let register = self.unit.import("kc_register", Span::NONE)?;
+        let constructor = self.unit.forwarder(self.unit.output.make_signature(), register, Some(id))?;
+        let mut entry = words(vec![0; size_of::<usize>()], [(0, constructor.into())]);
         entry.set_custom_section(CONSTRUCTORS);
         self.add_data(&entry, true)?;
         self.unit.output.finish().emit().map_err(|error| unsupported(Span::NONE, error))
@@ -127,29 +121,6 @@ impl Object {
     fn add_data(&mut self, data: &DataDescription, writable: bool) -> Result<DataId, Diagnostic> {
         let id = self.unit.output.declare_anonymous_data(writable, false).map_err(failed)?;
         self.unit.output.define_data(id, data).map_err(failed)?;
-        Ok(id)
-    }
-
-    /// A function that calls `kc_register(record)`.
-    fn constructor(&mut self, record: DataId) -> Result<FuncId, Diagnostic> {
-        let output = &mut self.unit.output;
-        let (mut context, mut scratch) = (output.make_context(), FunctionBuilderContext::new());
-        let mut signature = output.make_signature();
-        let id = output.declare_anonymous_function(&signature).map_err(failed)?;
-        signature.params.push(AbiParam::new(types::I64));
-        let register = output.declare_function("kc_register", Linkage::Import, &signature).map_err(failed)?;
-        let register = output.declare_func_in_func(register, &mut context.func);
-        let record = output.declare_data_in_func(record, &mut context.func);
-
-        let mut to = FunctionBuilder::new(&mut context.func, &mut scratch);
-        let entry = to.create_block();
-        to.switch_to_block(entry);
-        let address = to.ins().symbol_value(types::I64, record);
-        to.ins().call(register, &[address]);
-        to.ins().return_(&[]);
-        to.seal_all_blocks();
-        to.finalize(output.target_config());
-        output.define_function(id, &mut context).map_err(failed)?;
         Ok(id)
     }
 }

@@ -1,16 +1,15 @@
 //! Declares and defines, in a Cranelift module, whatever a function reaches.
 
 use cranelift_codegen::Context;
-use cranelift_codegen::binemit::Reloc;
 use cranelift_codegen::ir::{AbiParam, Signature};
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_frontend::FunctionBuilderContext;
-use cranelift_module::{self as clif, DataDescription, DataId, ModuleReloc, ModuleRelocTarget};
+use cranelift_module::{self as clif, DataDescription, DataId, ModuleRelocTarget};
 use kc_diagnostics::{Diagnostic, Span};
 use kc_ir::{FuncId, GlobalId, Linkage, Module, Name, SecondaryMap, Space, Symbol, Type};
-use rustc_hash::FxHashMap;
 
+use crate::stubs::Stubs;
 use crate::translate::{part_types, translate};
 use crate::{Purpose, codes, prepare};
 
@@ -18,6 +17,10 @@ pub(crate) type Result<T> = std::result::Result<T, Diagnostic>;
 
 pub(crate) fn unsupported(span: Span, cause: impl std::fmt::Display) -> Diagnostic {
     Diagnostic::error(codes::UNSUPPORTED, span, format!("cannot compile for the CPU: {cause}"))
+}
+
+pub(crate) fn failed(error: clif::ModuleError) -> Diagnostic {
+    unsupported(Span::NONE, error)
 }
 
 /// What each x86-64 level from 2 on adds, by Cranelift's names.
@@ -67,9 +70,7 @@ pub(crate) struct Unit<M> {
     pub(crate) record: Option<DataId>,
     /// Whether variables that start as zero give way to another file's of the same name.
     pub(crate) common: bool,
-    variadic_stubs: FxHashMap<FuncId, clif::FuncId>,
-    /// Stubs that are yet to be defined, each with its target.
-    pending_stubs: Vec<(clif::FuncId, clif::FuncId)>,
+    pub(crate) stubs: Stubs,
     undefined: Vec<Symbol>,
 }
 
@@ -82,8 +83,7 @@ impl<M: clif::Module> Unit<M> {
             imports: Vec::new(),
             record: None,
             common: false,
-            variadic_stubs: FxHashMap::default(),
-            pending_stubs: Vec::new(),
+            stubs: Stubs::default(),
             undefined: Vec::new(),
         }
     }
@@ -180,37 +180,8 @@ impl<M: clif::Module> Unit<M> {
     }
 
     /// Only an object file has names that others link to.
-    fn exports(&self) -> bool {
+    pub(crate) fn exports(&self) -> bool {
         self.output.isa().flags().is_pic()
-    }
-
-    /// System V wants `al` to bound the vector registers that a variadic call uses, and Cranelift
-    /// cannot set it. Such calls therefore pass through `mov eax, 8; jmp target`.
-    fn variadic_stub(&mut self, id: FuncId, target: clif::FuncId) -> Result<clif::FuncId> {
-        if let Some(&known) = self.variadic_stubs.get(&id) {
-            return Ok(known);
-        }
-        let stub = self.output.declare_anonymous_function(&self.output.make_signature());
-        let stub = stub.map_err(|error| unsupported(Span::NONE, error))?;
-        self.variadic_stubs.insert(id, stub);
-        self.pending_stubs.push((stub, target));
-        Ok(stub)
-    }
-
-    /// Stubs lead to foreign code, so an object file keeps them apart from its own.
-    pub(crate) fn define_stubs(&mut self) -> Result<()> {
-        let (code, kind, offset, addend): (&[u8], _, _, _) = if self.exports() {
-            (&[0xb8, 8, 0, 0, 0, 0xe9, 0, 0, 0, 0], Reloc::X86CallPLTRel4, 6, -4)
-        } else {
-            // In memory the target may be far away: `jmp [rip]`, then its address.
-            (&[0xb8, 8, 0, 0, 0, 0xff, 0x25, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0], Reloc::Abs8, 11, 0)
-        };
-        for (stub, target) in std::mem::take(&mut self.pending_stubs) {
-            let relocation = ModuleReloc { offset, kind, name: target.into(), addend };
-            let defined = self.output.define_function_bytes(stub, 16, code, &[relocation]);
-            defined.map_err(|error| unsupported(Span::NONE, error))?;
-        }
-        Ok(())
     }
 
     pub(crate) fn global(&mut self, module: &Module, id: GlobalId, span: Span) -> Result<DataId> {
@@ -260,7 +231,7 @@ impl<M: clif::Module> Unit<M> {
             data.write_data_addr(relocation.offset as u32, target, relocation.addend);
         }
         let declared = self.globals[id].expect("it was declared before it was queued");
-        self.output.define_data(declared, &data).map_err(|error| unsupported(Span::NONE, error))
+        self.output.define_data(declared, &data).map_err(failed)
     }
 }
 

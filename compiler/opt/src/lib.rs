@@ -17,13 +17,14 @@ mod pipeline;
 
 pub use edit::blocks::{remove_unreachable, split_block, split_edge};
 pub use edit::loop_form::{canonicalize_loops, close_loops};
-pub use edit::variables::{Variable, Variables, repair_ssa};
+pub use edit::variables::{Variable, Variables, repair_ssa, repair_ssa_of_copies};
 pub use manager::{Observer, Options};
 pub use passes::checks::{Trust, lower_checks};
 pub use passes::dead_code::remove_dead_code;
 pub use passes::proofs::{Known, LaunchSizes, Prover};
 pub use pipeline::{
-    canonicalize, clean_up, insert_checks, optimize_kernel, pass_names, run_passes, unroll_loops,
+    canonicalize, clean_up, insert_checks, optimize_host, optimize_kernel, pass_names, run_passes,
+    unroll_loops,
 };
 
 /// The errors that this crate reports.

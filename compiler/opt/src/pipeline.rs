@@ -1,7 +1,7 @@
 //! Which passes run, in which order.
 
 use kc_diagnostics::Diagnostic;
-use kc_ir::{Function, FunctionKind, Module, SourceLoopId, Span};
+use kc_ir::{BlockData, Function, FunctionKind, Module, Opcode, SourceLoopId, Span};
 
 use crate::codes;
 use crate::edit::blocks::normalize;
@@ -89,6 +89,31 @@ pub fn optimize_kernel(func: &mut Function, module: &Module, options: Options<'_
     }
     if unit.run(CELLS) | unit.run(DEAD_STORES) {
         settle(unit);
+    }
+}
+
+/// Unrolls the small loops of host code that only compute. Its nests must have been outlined already.
+pub fn optimize_host(func: &mut Function, module: &Module, options: Options<'_>) {
+    let unit = &mut Unit::new(func, module, options);
+    let (func, mut loops) = (&*unit.func, Vec::new());
+    if unit.flow.has_cycle(func) {
+        let found = unit.flow.loops(func);
+        for (id, data) in found.loops.iter().filter(|(_, data)| data.children.is_empty()) {
+            let mut ops = found
+                .blocks(id)
+                .iter()
+                .flat_map(|&block| &func.blocks[block].insts)
+                .map(|&it| func.insts[it].op);
+            if !ops.any(|op| matches!(op, Opcode::Call | Opcode::CallIndirect | Opcode::Launch)) {
+                loops.extend(func.blocks[data.header].source_loop);
+            }
+        }
+    }
+    loops.sort_unstable();
+    let is_wanted =
+        |header: &BlockData| header.source_loop.is_some_and(|id| loops.binary_search(&id).is_ok());
+    if !loops.is_empty() && unroll::run_on(unit, &is_wanted) {
+        simplify(unit);
     }
 }
 

@@ -7,14 +7,14 @@
 use std::any::Any;
 use std::cell::Cell;
 use std::ffi::{c_int, c_void};
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use kc_interface::host::{Extent, Fault, UNBOUNDED};
 use sjlj2::{JumpPoint, catch_long_jump};
 
 use super::job::{Job, extent};
-use super::process::{self, Patience};
+use super::process::{self, Listener, Patience};
 use super::stack::{self, Search};
 use super::{Run, RunError, cpu, heap};
 use crate::vulkan::PrintCall;
@@ -31,6 +31,8 @@ struct Call {
     run: *mut Run,
     exit: *mut (),
     ending: *mut Option<Ending>,
+    /// There is one once the run has a GPU.
+    listener: *mut Option<Listener>,
     /// How many local arrays the thread had before.
     depth: usize,
 }
@@ -46,8 +48,10 @@ thread_local! {
 /// As for [`Run::call`].
 pub(super) unsafe fn enter<T>(run: &mut Run, host_code: impl FnOnce() -> T) -> Result<T, Ending> {
     let (outer, mut ending) = (CURRENT.get(), None);
+    let mut listener = run.gpu.is_some().then(Listener::new);
     let flow = catch_long_jump(|exit| {
-        CURRENT.set(Some(Call { run, exit: exit.as_raw(), ending: &raw mut ending, depth: stack::depth() }));
+        let (ending, listener) = (&raw mut ending, &raw mut listener);
+        CURRENT.set(Some(Call { run, exit: exit.as_raw(), ending, listener, depth: stack::depth() }));
         host_code()
     });
     CURRENT.set(outer);
@@ -88,10 +92,26 @@ fn forget(start: usize) {
     try_serve(Patience::Full, |run| Ok(run.forget(start)));
 }
 
+#[inline]
 fn extent_of(pointer: *mut c_void) -> [i64; 2] {
     let address = pointer as usize;
+    let local = stack::may_hold(address).then(|| local_array(address)).flatten();
+    let object = local.or_else(|| match CURRENT.get() {
+        Some(call) => {
+            // SAFETY: as in `try_serve`. This cannot fail.
+            let run = unsafe { &mut *call.run };
+            run.objects.reach(address, &mut run.lessons)
+        }
+        None => process::reach(address),
+    });
+    extent(address, object)
+}
+
+/// Gives `None` if it is for the run to answer.
+#[inline(never)]
+fn local_array(address: usize) -> Option<Range<usize>> {
     match stack::search(address) {
-        Search::Found(object) => return extent(address, Some(object)),
+        Search::Found(object) => return Some(object),
         Search::TooMany => {
             try_serve(Patience::IfIdle, |run| {
                 learn_locals(run);
@@ -100,10 +120,7 @@ fn extent_of(pointer: *mut c_void) -> [i64; 2] {
         }
         Search::Elsewhere => {}
     }
-    match CURRENT.get() {
-        Some(_) => serve(|run| Ok(extent(address, run.objects.reach(address)))),
-        None => extent(address, process::reach(address)),
-    }
+    None
 }
 
 fn try_serve<T: Copy>(patience: Patience, action: impl FnOnce(&mut Run) -> Result<T, RunError>) -> Option<T> {
@@ -122,20 +139,30 @@ fn try_serve<T: Copy>(patience: Patience, action: impl FnOnce(&mut Run) -> Resul
     }
 }
 
-/// Removes the mark of a block that the current run has forgotten. If that is not the process's, the process's
-/// forgets it too.
+/// Has the current run `forget` a block, unless it cannot matter there. If that run is not the process's, the
+/// process's forgets it too.
 ///
 /// # Safety
 ///
 /// The pointer must be null, or a live allocation.
-unsafe fn unmark(pointer: *mut c_void) {
+unsafe fn end_block(pointer: *mut c_void, forget: impl FnOnce(&mut Run) -> Result<(), RunError>) {
+    if pointer.is_null() {
+        return;
+    }
     // SAFETY: the caller's promise.
-    unsafe { if has_current() { process::before_free(pointer) } else { _ = heap::take_mark(pointer) } }
+    unsafe {
+        if has_current() {
+            notify(forget);
+            process::before_free(pointer);
+        } else if heap::take_mark(pointer) || !heap::uses_marks() || process::is_anything_resident() {
+            notify(forget);
+        }
+    }
 }
 
 /// Tracks what an allocator returned, unless that is null.
 fn allocated(pointer: *mut c_void, size: usize) -> *mut c_void {
-    if !pointer.is_null() {
+    if !pointer.is_null() && (has_current() || heap::is_worth_tracking(size, process::object_count())) {
         notify(|run| {
             // SAFETY: each caller has just asked for the padded size.
             unsafe { run.track_allocation(pointer, size) };
@@ -152,19 +179,24 @@ macro_rules! host_functions {
             unsafe extern "C" fn $name($($parameter: $type),*) $(-> $result)? $body
         )*
 
-        /// The name and address of each function that host code may import, for a JIT's symbol table.
+        /// The name and address of all that host code may import, for a JIT's symbol table.
         pub fn host_symbols() -> impl Iterator<Item = (&'static str, *const u8)> {
-            [$((stringify!($name), $name as *const u8)),*].into_iter()
+            [$((stringify!($name), $name as *const u8),)* ("kc_resident", process::RESIDENT.as_ptr().cast_const().cast())].into_iter()
         }
     };
 }
 
 host_functions! {
     fn kc_launch(kernel: u32, words: *const u64) {
-        // SAFETY: host code lays out the words for this kernel, and states true footprints.
+        // SAFETY: host code lays out the words for this kernel, and states true footprints. `enter` is still
+        // on the stack, and leaves its listener alone.
         serve(|run| unsafe {
             learn_locals(run);
-            run.launch(kernel, |run, info| Ok(Job::of_nest(kernel, info, words, &run.objects)))
+            run.launch(kernel, |run, info| Ok(Job::of_nest(kernel, info, words, &run.objects)))?;
+            if let Some(call) = CURRENT.get().filter(|_| run.gpu.is_some()) {
+                (*call.listener).get_or_insert_with(Listener::new);
+            }
+            Ok(())
         })
     }
 
@@ -261,31 +293,28 @@ host_functions! {
 
     fn kc_realloc(pointer: *mut c_void, size: usize) -> *mut c_void {
         // It is forgotten first, since another thread may be given its place at once.
-        notify(|run| {
+        let forget = |run: &mut Run| {
             run.acquire(pointer as usize, [-UNBOUNDED, UNBOUNDED], true)?;
             run.forget(pointer as usize);
             Ok(())
-        });
+        };
         let asked = if size == 0 && !pointer.is_null() { 0 } else { heap::padded(size) };
         // SAFETY: as in C, the caller passes null or a live allocation.
         unsafe {
-            unmark(pointer);
+            end_block(pointer, forget);
             allocated(libc::realloc(pointer, asked), size)
         }
     }
 
     fn kc_free(pointer: *mut c_void) {
-        if pointer.is_null() {
-            return;
-        }
-        notify(|run| {
+        let forget = |run: &mut Run| {
             // Of an unknown object we cannot tell which bytes to forget, so none may be left to come home.
             let known = run.forget(pointer as usize);
             if known { Ok(()) } else { run.acquire(pointer as usize, [-UNBOUNDED, UNBOUNDED], true) }
-        });
-        // SAFETY: as in C, the caller passes a live allocation.
+        };
+        // SAFETY: as in C, the caller passes null or a live allocation.
         unsafe {
-            unmark(pointer);
+            end_block(pointer, forget);
             libc::free(pointer)
         }
     }

@@ -22,7 +22,12 @@ pub(super) fn padded(size: usize) -> usize {
     size.saturating_add(size_of::<usize>())
 }
 
-fn uses_marks() -> bool {
+/// `count` is that of the known objects.
+pub(super) fn is_worth_tracking(size: usize, count: usize) -> bool {
+    size >= SMALL_BYTES || count < MANY_OBJECTS || process::host().is_none()
+}
+
+pub(super) fn uses_marks() -> bool {
     process::host().is_some_and(|host| host.sees_frees)
 }
 
@@ -56,10 +61,10 @@ impl Run {
     ///
     /// The pointer must be a live allocation of at least `padded(size)` bytes.
     pub(super) unsafe fn track_allocation(&mut self, pointer: *mut c_void, size: usize) {
-        if size < SMALL_BYTES && self.objects.count() >= MANY_OBJECTS && process::host().is_some() {
+        if !is_worth_tracking(size, self.objects.count()) {
             return;
         }
-        self.objects.insert(pointer as usize..pointer as usize + size);
+        self.objects.insert_block(pointer as usize..pointer as usize + size);
         // The marks are for the process's own run.
         if uses_marks() && !super::calls::has_current() {
             // SAFETY: the caller's promise, and the word lies past the program's bytes.

@@ -246,6 +246,7 @@ impl Pointer {
 }
 
 /// The offsets from an address to the ends of its object.
+#[inline]
 pub(super) fn extent(address: usize, object: Option<Range<usize>>) -> [i64; 2] {
     let offset = |end: usize| end.wrapping_sub(address) as i64;
     object.map_or([-UNBOUNDED, UNBOUNDED], |object| [offset(object.start), offset(object.end)])

@@ -73,6 +73,7 @@ impl Run {
         let mut state = self.kernels[index].take().unwrap_or_else(|| {
             Box::new(KernelState::new(self.program.kernel(kernel), self.program.reference(kernel)))
         });
+        self.objects.sort();
         let result = make(self, &state.info).and_then(|job| {
             let job = job.map(|job| job.specialized(&*self.program));
             // SAFETY: the caller's promise.

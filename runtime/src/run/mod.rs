@@ -10,6 +10,7 @@ mod gpu;
 mod heap;
 mod job;
 mod launch;
+mod lessons;
 mod loans;
 mod mirrors;
 mod objects;
@@ -44,6 +45,7 @@ use calls::Ending;
 use gpu::{ALL, Gpu};
 use job::Job;
 use launch::KernelState;
+use lessons::Lessons;
 use objects::{Objects, intersect, offset_range};
 
 /// Where kernels should run.
@@ -92,6 +94,7 @@ impl std::str::FromStr for RunOptions {
 pub struct Run {
     options: RunOptions,
     objects: Objects,
+    lessons: Box<Lessons>,
     /// The starts of the allocations that foreign code could free without our knowing.
     heap: BTreeSet<usize>,
     /// Whether the GPU may have been used since everything was last brought home.
@@ -124,6 +127,7 @@ impl Run {
         Ok(Run {
             options,
             objects: Objects::default(),
+            lessons: Box::default(),
             heap: BTreeSet::new(),
             has_launched: false,
             has_company: false,
@@ -288,7 +292,7 @@ impl Run {
         if offsets[0] > -UNBOUNDED && offsets[1] < UNBOUNDED {
             return Ok(mirrors.acquire(device, &range, writes)?);
         }
-        Ok(match self.objects.reach(address) {
+        Ok(match self.objects.reach(address, &mut self.lessons) {
             Some(object) => mirrors.acquire(device, &intersect(&range, &object), writes),
             None => mirrors.acquire_inferred(device, &range, writes),
         }?)

@@ -5,9 +5,10 @@
 
 use std::cell::{Cell, RefCell};
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError, TryLockError};
 
+use super::lessons::Lessons;
 use super::{Reason, Run, RunError};
 
 /// What the process's run needs from the library that is linked into the program.
@@ -24,9 +25,9 @@ pub struct Host {
 }
 
 /// While this is 0 all memory is the host's, and compiled code skips its requests. Bit 0 is the process's run,
-/// and the other bits count the calls that other runs have under way.
+/// and the other bits count the [listeners](Listener).
 #[unsafe(export_name = "kc_resident")]
-static RESIDENT: AtomicU32 = AtomicU32::new(0);
+pub(super) static RESIDENT: AtomicU32 = AtomicU32::new(0);
 
 struct Shared(Option<Run>);
 
@@ -109,6 +110,7 @@ pub fn with_run<T>(patience: Patience, action: impl FnOnce(&mut Run) -> Result<T
         FAVOURS_GPU.store(run.favours_gpu(), Ordering::Relaxed);
         STARTED.store(true, Ordering::Release);
         VERSION.store(run.objects.version, Ordering::Relaxed);
+        OBJECTS.store(run.objects.count(), Ordering::Relaxed);
         publish(run.has_launched || (!host.sees_frees && !run.heap.is_empty()));
         result
     });
@@ -129,41 +131,21 @@ pub(super) fn favours_gpu() -> Option<bool> {
 /// The version of the run's objects. A thread that is given a pointer has seen every change before that.
 static VERSION: AtomicU64 = AtomicU64::new(0);
 
-/// What a thread has learnt of a range of addresses: that it is one object, or that it holds none.
-struct Lesson {
-    version: u64,
-    addresses: Range<usize>,
-    is_object: bool,
+/// The object that a pointer may reach. Each thread has lessons of its own, and none waits for another's nest
+/// just to learn a size.
+#[inline]
+pub(super) fn reach(address: usize) -> Option<Range<usize>> {
+    thread_local!(static LESSONS: RefCell<Lessons> = const { RefCell::new(Lessons::NONE) });
+    let study = || with_run(Patience::IfIdle, |run| Ok(run.objects.study(address)));
+    LESSONS
+        .with(|lessons| lessons.try_borrow_mut().ok()?.reach(address, VERSION.load(Ordering::Relaxed), study))
 }
 
-/// The object that a pointer may reach. Checked code asks about the same few over and over, so each thread
-/// remembers them, and none waits for another's nest just to learn a size.
-pub(super) fn reach(address: usize) -> Option<Range<usize>> {
-    const REMEMBERED: usize = 8;
-    const NONE: Lesson = Lesson { version: 0, addresses: 0..0, is_object: false };
-    thread_local!(static LESSONS: RefCell<([Lesson; REMEMBERED], usize)> = const { RefCell::new(([NONE; REMEMBERED], 0)) });
-    LESSONS.with(|lessons| {
-        let (lessons, next) = &mut *lessons.try_borrow_mut().ok()?;
-        let version = VERSION.load(Ordering::Relaxed);
-        if let Some(lesson) =
-            lessons.iter().find(|it| it.addresses.contains(&address) && it.version == version)
-        {
-            return lesson.is_object.then(|| lesson.addresses.clone());
-        }
-        let learn = |Run { objects, .. }: &mut Run| {
-            let object = objects.reach(address);
-            let addresses = object.clone().unwrap_or_else(|| objects.gap_around(address));
-            // Where two objects touch, the answer holds for the one address alone.
-            if object.as_ref().is_none_or(|object| {
-                objects.ending_at(object.start).is_none() && objects.owner(address).as_ref() == Some(object)
-            }) {
-                lessons[*next] = Lesson { version: objects.version, addresses, is_object: object.is_some() };
-                *next = (*next + 1) % REMEMBERED;
-            }
-            Ok(object)
-        };
-        with_run(Patience::IfIdle, learn).flatten()
-    })
+static OBJECTS: AtomicUsize = AtomicUsize::new(0);
+
+/// How many objects the run knew when it was last used.
+pub(super) fn object_count() -> usize {
+    OBJECTS.load(Ordering::Relaxed)
 }
 
 fn lock() -> MutexGuard<'static, Shared> {
@@ -176,12 +158,30 @@ fn publish(is_resident: bool) {
     }
 }
 
+pub(super) fn is_anything_resident() -> bool {
+    RESIDENT.load(Ordering::Acquire) != 0
+}
+
+/// While one lives, compiled code makes its requests.
+pub(super) struct Listener(());
+
+impl Listener {
+    pub(super) fn new() -> Listener {
+        RESIDENT.fetch_add(2, Ordering::Relaxed);
+        Listener(())
+    }
+}
+
+impl Drop for Listener {
+    fn drop(&mut self) {
+        RESIDENT.fetch_sub(2, Ordering::Relaxed);
+    }
+}
+
 /// Keeps compiled code making its requests while `work` calls it under some other run.
 pub fn with_requests<T>(work: impl FnOnce() -> T) -> T {
-    RESIDENT.fetch_add(2, Ordering::Relaxed);
-    let result = work();
-    RESIDENT.fetch_sub(2, Ordering::Relaxed);
-    result
+    let _listener = Listener::new();
+    work()
 }
 
 /// Tells the run that foreign code is about to free or move an allocation.

@@ -4,7 +4,7 @@
 //! Most never meet a launch, so the run is told of them only when it needs to be.
 
 use std::alloc::{Layout, alloc, dealloc};
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::mem::ManuallyDrop;
 use std::ops::Range;
 
@@ -47,10 +47,13 @@ impl Drop for Sweeper {
 thread_local! {
     /// It has no destructor, so that it outlasts those of the thread's other variables.
     static LOCALS: RefCell<ManuallyDrop<Vec<Local>>> = const { RefCell::new(ManuallyDrop::new(Vec::new())) };
+    /// The least and the greatest address that any of them may hold.
+    static SPAN: Cell<(usize, usize)> = const { Cell::new((usize::MAX, 0)) };
     static SWEEPER: Sweeper = const { Sweeper };
 }
 
 /// Gives `None` to a signal's handler that has interrupted a use of them.
+#[inline]
 fn with_locals<T>(action: impl FnOnce(&mut Vec<Local>) -> T) -> Option<T> {
     LOCALS.with(|locals| locals.try_borrow_mut().ok().map(|mut locals| action(&mut locals)))
 }
@@ -67,6 +70,8 @@ fn push(start: usize, size: usize, layout: Option<Layout>) -> Option<()> {
         if locals.capacity() == 0 && unsafe { libc::gettid() != libc::getpid() } {
             _ = SWEEPER.try_with(|_| ());
         }
+        let (least, greatest) = if locals.is_empty() { (start, start) } else { SPAN.get() };
+        SPAN.set((least.min(start), greatest.max(start + size)));
         locals.push(Local { range: start..start + size, layout, is_known: false });
     })
 }
@@ -77,8 +82,10 @@ pub(super) fn track(start: usize, size: usize) {
 
 /// Ends an array in a frame, and says whether the run knew of it.
 pub(super) fn untrack(start: usize) -> bool {
-    let remove =
-        |locals: &mut Vec<Local>| Some(locals.remove(locals.iter().rposition(|it| it.range.start == start)?));
+    let remove = |locals: &mut Vec<Local>| match locals.iter().rposition(|it| it.range.start == start)? {
+        newest if newest + 1 == locals.len() => locals.pop(),
+        older => Some(locals.remove(older)),
+    };
     with_locals(remove).flatten().is_some_and(|local| local.is_known)
 }
 
@@ -107,6 +114,13 @@ pub(super) enum Search {
     Found(Range<usize>),
     Elsewhere,
     TooMany,
+}
+
+/// A quick test that spares most addresses a [`search`].
+#[inline]
+pub(super) fn may_hold(address: usize) -> bool {
+    let (least, greatest) = SPAN.get();
+    (least..=greatest).contains(&address)
 }
 
 pub(super) fn search(address: usize) -> Search {

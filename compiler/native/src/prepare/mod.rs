@@ -4,6 +4,8 @@ mod division;
 mod fuse;
 mod halves;
 mod jumps;
+mod requests;
+mod sink;
 
 use kc_ir::{Builder, Function, Inst, Module, Opcode, Value};
 
@@ -29,6 +31,11 @@ pub(crate) fn prepare(func: &Function, module: &Module, purpose: Purpose, has_fm
             .or_else(|| halves::convert(to, inst))
             .or_else(|| inverse_sqrt(to, inst))
     });
+    let tests = requests::guard(&mut func);
+    if purpose == Purpose::Host {
+        sink::into_branches(&mut func);
+    }
+    requests::add_bare_version(&mut func, &tests);
     jumps::protect(&mut func, module);
     func
 }

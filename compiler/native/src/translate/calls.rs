@@ -2,6 +2,7 @@
 
 use cranelift_codegen::ir::{self as clif, AbiParam, InstBuilder, MemFlagsData, types};
 use kc_ir::{FuncId, Inst, Opcode, Type, Value};
+use smallvec::SmallVec;
 
 use super::lanes::scalar_type;
 use super::{Parts, Translator};
@@ -26,7 +27,10 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
         args: &[clif::Value],
     ) -> clif::Inst {
         let reference = self.unit.output.declare_func_in_func(callee, self.to.func);
-        self.to.func.dfg.ext_funcs[reference].signature = signature;
+        let callee = &mut self.to.func.dfg.ext_funcs[reference];
+        callee.signature = signature;
+        // The linker brings whatever an object file calls within reach.
+        callee.colocated |= self.unit.exports();
         self.to.ins().call(reference, args)
     }
 
@@ -45,14 +49,21 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
         Ok(self.to.inst_results(call).into())
     }
 
-    /// Calls the runtime's function of this name, which takes a `bool` as 32 bits.
-    pub(super) fn call_import(&mut self, name: &str, args: &[Value], result: Type) -> Result<Parts> {
+    /// The runtime takes a `bool` as 32 bits.
+    pub(super) fn runtime_operands(&mut self, args: &[Value]) -> Result<SmallVec<[clif::Value; 8]>> {
         let mut operands = self.flatten(args)?;
         for (operand, _) in operands.iter_mut().zip(args).filter(|&(_, &arg)| self.func.ty(arg) == Type::BOOL)
         {
             *operand = self.resize(types::I32, *operand, false);
         }
-        self.call_named(name, &operands, (result != Type::VOID).then(|| scalar_type(result.scalar)))
+        Ok(operands)
+    }
+
+    /// Calls the runtime's function that is named after an instruction.
+    pub(super) fn call_runtime(&mut self, inst: Inst) -> Result<Parts> {
+        let (data, operands) = (self.func.insts[inst], self.runtime_operands(self.func.args(inst))?);
+        let result = (data.ty != Type::VOID).then(|| scalar_type(data.ty.scalar));
+        self.call_named(&format!("kc_{}", data.op.name()), &operands, result)
     }
 
     pub(super) fn call(&mut self, inst: Inst) -> Result<Parts> {

@@ -16,6 +16,7 @@ use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Switch};
 use kc_diagnostics::Span;
 use kc_ir::{Block, Cfg, Dominators, Edge, Function, Inst, Loops, Module, Opcode, Rule};
 use kc_ir::{Effects, EntitySet, SecondaryMap, Slot, Value, ValueDef};
+use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
 pub(crate) use self::lanes::part_types;
@@ -31,6 +32,8 @@ struct Translator<'a, M> {
     module: &'a Module,
     func: &'a Function,
     to: FunctionBuilder<'a>,
+    dominators: Dominators,
+    current: Block,
     values: SecondaryMap<Value, Parts>,
     blocks: SecondaryMap<Block, Option<clif::Block>>,
     /// How many loops surround each block.
@@ -40,8 +43,8 @@ struct Translator<'a, M> {
     unwritten_since: Vec<Value>,
     /// The registers whose narrow lanes have no high bits set.
     zero_extended: EntitySet<clif::Value>,
-    /// The pointer whose extent this block last asked for, and the answer.
-    last_extent: Option<(Value, Parts)>,
+    /// For each pointer, the block that last asked for its extent, and the answer.
+    extents: FxHashMap<Value, (Block, Parts)>,
     /// For a variadic function: what its named parameters take, and the registers that they leave.
     named: structs::Usage,
     spare: Vec<clif::Value>,
@@ -58,23 +61,26 @@ pub(crate) fn translate<M: cranelift_module::Module>(
 ) -> Result<()> {
     output.signature = unit.signature(func.params.iter().copied(), &func.returns);
     let config = unit.output.target_config();
+    let cfg = Cfg::new(func);
     let mut translator = Translator {
         unit,
         module,
         func,
         to: FunctionBuilder::new(output, scratch),
+        dominators: Dominators::new(&cfg),
+        current: func.entry(),
         values: SecondaryMap::with_capacity(func.value_count()),
         blocks: SecondaryMap::new(),
         depths: SecondaryMap::new(),
         slots: SecondaryMap::new(),
         unwritten_since: Vec::new(),
         zero_extended: EntitySet::new(),
-        last_extent: None,
+        extents: FxHashMap::default(),
         named: structs::Usage::default(),
         spare: Vec::new(),
         span: func.span,
     };
-    translator.body()?;
+    translator.body(&cfg)?;
     translator.to.seal_all_blocks();
     translator.to.finalize(config);
     order::fit_registers(output);
@@ -82,13 +88,15 @@ pub(crate) fn translate<M: cranelift_module::Module>(
 }
 
 impl<M: cranelift_module::Module> Translator<'_, M> {
-    fn body(&mut self) -> Result<()> {
+    fn body(&mut self, cfg: &Cfg) -> Result<()> {
         let func = self.func;
-        let cfg = Cfg::new(func);
-        let loops = Loops::new(&cfg, &Dominators::new(&cfg));
+        let (loops, common) = (Loops::new(cfg, &self.dominators), requests::common_blocks(func));
         for &block in loops.order() {
             self.depths[block] = loops.innermost(block).map_or(0, |id| loops[id].depth);
             let made = *self.blocks[block].insert(self.to.create_block());
+            if !common.contains(block) {
+                self.to.set_cold_block(made);
+            }
             for &param in &func.blocks[block].params {
                 self.values[param] =
                     part_types(func.ty(param)).map(|ty| self.to.append_block_param(made, ty)).collect();
@@ -99,7 +107,7 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
         }
         for &block in loops.order() {
             self.to.switch_to_block(self.block(block));
-            self.last_extent = None;
+            self.current = block;
             for &inst in &func.blocks[block].insts {
                 self.span = func.spans[inst];
                 let parts = self.inst(inst)?;
@@ -165,11 +173,10 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
             Check => self.check(inst),
             VaStart => self.start_list(args[0]).map(|()| Parts::new()),
             Launch | Print => self.call_with_words(inst),
-            Acquire | Synchronize | Leave | Wait => self.request(inst).map(|()| Parts::new()),
+            Acquire | Synchronize | Leave | Wait => self.request(inst),
+            Resident => self.resident(),
             ExtentBegin | ExtentEnd => self.extent(inst),
-            StackMark | StackAlloc | StackRelease | FavoursGpu | Track | Untrack => {
-                self.call_import(&format!("kc_{}", data.op.name()), args, data.ty)
-            }
+            StackMark | StackAlloc | StackRelease | FavoursGpu | Track | Untrack => self.call_runtime(inst),
             Jump | Branch | Switch | Return | Unreachable => self.terminator(inst).map(|()| Parts::new()),
             op => {
                 Err(unsupported(self.span, format_args!("`{}` has no meaning outside a launch", op.name())))

@@ -2,13 +2,28 @@
 
 use std::mem::offset_of;
 
+use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self as clif, InstBuilder, MemFlagsData, types};
 use cranelift_module::{DataId, Linkage};
 use kc_interface::host::UnitRecord;
-use kc_ir::{FuncId, Inst, Opcode, Type, ValueDef};
+use kc_ir::{Block, EntitySet, FuncId, Function, Inst, Opcode, ValueDef};
+use smallvec::smallvec;
 
 use super::{Parts, Translator};
 use crate::unit::{Result, unsupported};
+
+/// The blocks that can run while nothing is resident.
+pub(super) fn common_blocks(func: &Function) -> EntitySet<Block> {
+    let (mut common, mut pending) = (EntitySet::new(), vec![func.entry()]);
+    while let Some(block) = pending.pop() {
+        if common.insert(block) {
+            let condition = func.terminator(block).and_then(|last| func.operation(*func.args(last).first()?));
+            let rare = usize::from(matches!(condition, Some((Opcode::Resident, _))));
+            pending.extend(func.out_edges(block).iter().skip(rare).map(|edge| edge.target));
+        }
+    }
+    common
+}
 
 impl<M: cranelift_module::Module> Translator<'_, M> {
     fn load_word(&mut self, data: DataId, offset: usize) -> clif::Value {
@@ -35,45 +50,37 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
     /// Either end of a pointer's object. They are mostly wanted together, and one call gives both.
     pub(super) fn extent(&mut self, inst: Inst) -> Result<Parts> {
         let pointer = self.func.args(inst)[0];
-        let ends = match self.last_extent.take() {
-            Some((last, ends)) if last == pointer => ends,
-            _ => {
-                let address = self.scalar(pointer)?;
-                let ends = self.call_named("kc_extent", &[address], [types::I64; 2])?;
-                self.last_extent.insert((pointer, ends)).1.clone()
-            }
-        };
-        Ok([ends[usize::from(self.func.insts[inst].op == Opcode::ExtentEnd)]].into_iter().collect())
+        let is_known = |(block, _): &(Block, Parts)| self.dominators.dominates(*block, self.current);
+        if !self.extents.get(&pointer).is_some_and(is_known) {
+            let address = self.scalar(pointer)?;
+            let ends = self.call_named("kc_extent", &[address], [types::I64; 2])?;
+            self.extents.insert(pointer, (self.current, ends));
+        }
+        Ok(smallvec![self.extents[&pointer].1[usize::from(self.func.insts[inst].op == Opcode::ExtentEnd)]])
     }
 
-    /// Every function of an object file makes these requests, so each first tests whether there is any point.
-    pub(super) fn request(&mut self, inst: Inst) -> Result<()> {
-        if self.unit.record.is_none() {
-            return self.make_request(inst);
-        }
+    pub(super) fn resident(&mut self) -> Result<Parts> {
         let flag = self.unit.output.declare_data("kc_resident", Linkage::Import, true, false);
-        let is_resident = self.load_word(flag.map_err(|error| unsupported(self.span, error))?, 0);
-        let (needed, done) = (self.to.create_block(), self.to.create_block());
-        self.to.ins().brif(is_resident, needed, &[], done, &[]);
-        self.to.set_cold_block(needed);
-        self.to.switch_to_block(needed);
-        self.make_request(inst)?;
-        self.to.ins().jump(done, &[]);
-        self.to.switch_to_block(done);
-        Ok(())
+        let count = self.load_word(flag.map_err(|error| unsupported(self.span, error))?, 0);
+        let zero = self.int(types::I32, 0);
+        Ok(smallvec![self.to.ins().icmp(IntCC::NotEqual, count, zero)])
     }
 
-    fn make_request(&mut self, inst: Inst) -> Result<()> {
+    /// A request is seldom made, so its call must not cost the code around it any registers.
+    pub(super) fn request(&mut self, inst: Inst) -> Result<Parts> {
         let (op, args) = (self.func.insts[inst].op, self.func.args(inst));
-        if op != Opcode::Leave {
-            return self.call_import(&format!("kc_{}", op.name()), args, Type::VOID).map(drop);
-        }
-        let destination = match self.func.def(args[0]) {
-            ValueDef::Const(_) => self.to.ins().get_return_address(types::I64),
-            ValueDef::Function(id) if !self.module.functions[id].is_defined() => self.import_address(id)?,
-            _ => self.scalar(args[0])?,
+        let operands = match args.first().filter(|_| op == Opcode::Leave).map(|&it| self.func.def(it)) {
+            Some(ValueDef::Const(_)) => smallvec![self.to.ins().get_return_address(types::I64)],
+            Some(ValueDef::Function(id)) if !self.module.functions[id].is_defined() => {
+                smallvec![self.import_address(id)?]
+            }
+            _ => self.runtime_operands(args)?,
         };
-        self.call_named("kc_leave", &[destination], None).map(drop)
+        let params: Vec<clif::Type> = operands.iter().map(|&operand| self.type_of(operand)).collect();
+        let stub = self.unit.saving_stub(&format!("kc_{}", op.name()), &params)?;
+        let stub = self.unit.output.declare_func_in_func(stub, self.to.func);
+        self.to.ins().call(stub, &operands);
+        Ok(Parts::new())
     }
 
     /// That of the function itself, not of a stub that leads there.

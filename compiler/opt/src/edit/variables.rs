@@ -215,10 +215,18 @@ impl Reaching {
 /// Restores the rule that a definition dominates its uses, after edges have been added. Such a use
 /// gets the value that the definition gave last, or an undefined one if it has not run.
 pub fn repair_ssa(func: &mut Function) {
+    repair_ssa_of_copies(func, |_| None);
+}
+
+/// [`repair_ssa`] after edges have been added from some code into a copy of it. `original` gives the block and
+/// the value that a value was copied from, and a use gets whichever of the two was defined last.
+pub fn repair_ssa_of_copies(func: &mut Function, original: impl Fn(Value) -> Option<(Block, Value)>) {
     let flow = normalize(func);
     let dominators = flow.dominators(func);
     let is_cut_off = |defined, used| !dominators.dominates(defined, used);
-    reroute_uses(func, &flow, is_cut_off, |_, value, defined| vec![(defined, value)]);
+    reroute_uses(func, &flow, is_cut_off, |_, value, defined| {
+        [(defined, value)].into_iter().chain(original(value)).collect()
+    });
 }
 
 /// Turns each value that has a use for which `is_affected(defining block, using block)` into a

@@ -6,8 +6,8 @@
 //! `offset <u max(size - n + 1, 0)`, whose right side is hoisted. Null is an object of size 0.
 
 use kc_ir::{
-    Block, Builder, Edge, EntityRef, EntitySet, Flags, Function, FunctionKind, Inst, Module, Name, Opcode,
-    Root, Roots, SecondaryMap, Site, Type, Value, ValueDef,
+    Block, Builder, Edge, EntityRef, EntitySet, Flags, FuncId, Function, FunctionKind, Inst, Linkage, Module,
+    Name, Opcode, Root, Roots, SecondaryMap, Site, Type, Value, ValueDef,
 };
 use smallvec::{SmallVec, smallvec};
 
@@ -232,6 +232,11 @@ impl Checker<'_> {
             Some(size) => (0, size as i64),
             None if to.func.as_const(root).is_some() => (0, 0),
             None if is_opaque(to.func, root) => (UNBOUNDED, 2 * UNBOUNDED),
+            None if let Some(bytes) = allocated_bytes(to, self.module, root) => {
+                let (zero, null) = (to.int(Type::I64, 0), to.func.constant(Type::PTR, 0));
+                let has_failed = to.op(Opcode::Eq, &[root, null]);
+                return Bounds { offset: zero, size: to.select(has_failed, zero, bytes) };
+            }
             None => {
                 let [begin, end] = [Opcode::ExtentBegin, Opcode::ExtentEnd].map(|op| to.op(op, &[root]));
                 let zero = to.int(Type::I64, 0);
@@ -301,6 +306,20 @@ impl Checker<'_> {
         let base =
             |&value: &Value| func.operation(value).filter(|it| it.0 == Opcode::PtrAdd).map(|it| it.1[0]);
         root.into_iter().chain(std::iter::successors(Some(address), base).take(8)).find_map(name_of).cloned()
+    }
+}
+
+/// The size that was asked for, if a pointer is what the C library's `malloc` or `calloc` returned.
+fn allocated_bytes(to: &mut Builder<'_>, module: &Module, root: Value) -> Option<Value> {
+    let call = to.func.def_inst(root).filter(|&inst| to.func.insts[inst].op == Opcode::Call)?;
+    let (callee, args) = (&module.functions[to.func.insts[call].entity::<FuncId>()], to.func.args(call));
+    if callee.linkage != Linkage::Import || args.iter().any(|&arg| to.func.ty(arg) != Type::I64) {
+        return None;
+    }
+    match (&*callee.name, args) {
+        ("malloc", &[bytes]) => Some(bytes),
+        ("calloc", &[count, each]) => Some(to.op(Opcode::Mul, &[count, each])),
+        _ => None,
     }
 }
 

@@ -2,7 +2,8 @@
 //!
 //! A kernel takes in every call that is not recursive. Host code takes in those made in loops, which
 //! can run in parallel only without calls, and those that cost nothing: to tiny functions, and to ones
-//! called from nowhere else. Going downwards makes the time linear in the size of the result.
+//! called from nowhere else. It leaves out those that would bring many foreign calls with them.
+//! Going downwards makes the time linear in the size of the result.
 
 use kc_diagnostics::Diagnostic;
 use kc_ir::{
@@ -26,6 +27,8 @@ const HOST_GROWTH_LIMIT: usize = 50_000;
 const MODULE_GROWTH_LIMIT: usize = 250_000;
 /// A function with no call and at most this many instructions is always inlined.
 const TINY: usize = 24;
+/// One that leads to so many calls of functions from elsewhere would not leave its caller's loop parallel.
+const MANY_FOREIGN_CALLS: u8 = 8;
 
 /// Whether some function calls one that is defined.
 pub fn has_work(module: &Module) -> bool {
@@ -135,6 +138,8 @@ struct Callee {
     /// It is internal, called from one place, and not yet copied.
     is_free: bool,
     has_cycle: bool,
+    /// How many calls of functions from elsewhere inlining it would bring along, up to 255.
+    foreign_calls: u8,
 }
 
 impl Callee {
@@ -177,6 +182,11 @@ impl Inliner {
         for id in module.functions.keys() {
             facts[id].is_recursive =
                 graph.0[id.index()].iter().any(|&callee| component[callee] == component[id]);
+        }
+        for &id in cfg.order()[1..].iter().rev() {
+            let each = graph.0[id.index()].iter().map(|&callee| facts[callee].foreign_calls);
+            facts[id].foreign_calls =
+                each.fold((!module.functions[id].is_defined()).into(), u8::saturating_add);
         }
         Inliner { callees: facts, module_room: MODULE_GROWTH_LIMIT }
     }
@@ -245,8 +255,9 @@ impl Inliner {
         if std::mem::take(&mut facts.is_free) {
             return Ok(Some(id));
         }
+        let may_pay = func.kind != FunctionKind::Plain || facts.foreign_calls < MANY_FOREIGN_CALLS;
         match room.checked_sub(facts.size) {
-            Some(left) if hot || facts.is_tiny => {
+            Some(left) if (hot && may_pay) || facts.is_tiny => {
                 *room = left;
                 Ok(Some(id))
             }

@@ -11,6 +11,8 @@ use crate::schedule::{ENOUGH_THREADS, Kernel, Plan};
 
 /// Fewer operations than this take the host less time than the guard and a launch on the CPU.
 const TINY: f64 = 1024.0;
+/// What an operation counts for in a kernel that updates shared elements, which gains from threads alone.
+const SHARED_UPDATES: f64 = 1.0 / 32.0;
 /// What a launch on a GPU costs, in operations of one thread.
 const LAUNCH: f64 = 4096.0;
 /// The number of threads that a symbolic count is feared to give.
@@ -28,7 +30,11 @@ pub fn skip_tiny(host: &mut Host<'_>, plan: &Plan, layouts: &[Layout]) {
     let mut total = host.builder.float(Type::F64, -TINY);
     for (kernel, layout) in plan.kernels.iter().zip(layouts) {
         let factors = [threads(host, kernel), host.estimate(&layout.work)];
-        let work = host.builder.op(Opcode::FMul, &factors);
+        let mut work = host.builder.op(Opcode::FMul, &factors);
+        if !kernel.proof.updates.is_empty() {
+            let share = host.builder.float(Type::F64, SHARED_UPDATES);
+            work = host.builder.op(Opcode::FMul, &[work, share]);
+        }
         total = host.builder.op(Opcode::FAdd, &[total, work]);
     }
     let builder = &mut host.builder;

@@ -87,7 +87,7 @@ impl Kernel<'_> {
             CallIndirect => return refuse("call through a pointer"),
             StackMark | StackAlloc | StackRelease => return refuse("declare a variable-length array"),
             VaStart => return refuse("take variable arguments"),
-            Launch | FavoursGpu | Acquire | Synchronize | Leave | Wait | Track | Untrack => {
+            Launch | FavoursGpu | Resident | Acquire | Synchronize | Leave | Wait | Track | Untrack => {
                 return refuse("launch kernels or manage the host's memory");
             }
             Call | Copy | Fill => unreachable!("`{}` is expanded", data.op.name()),

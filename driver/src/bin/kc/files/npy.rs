@@ -48,15 +48,39 @@ pub fn read(path: &Path) -> Result<Array, Cause> {
         return Ok(array);
     }
     let mut by_rows = zeros()?;
-    for (mut index, place) in by_rows.bytes_mut().chunks_exact_mut(size).enumerate() {
-        let mut source = 0;
-        for &extent in shape.iter().rev() {
-            source = source * extent + index % extent;
-            index /= extent;
-        }
-        place.copy_from_slice(&array.bytes()[source * size..][..size]);
+    let (from, to) = (array.bytes(), by_rows.bytes_mut());
+    match size {
+        1 => reverse_axes::<1>(from, to, &shape),
+        2 => reverse_axes::<2>(from, to, &shape),
+        4 => reverse_axes::<4>(from, to, &shape),
+        _ => reverse_axes::<8>(from, to, &shape),
     }
     Ok(by_rows)
+}
+
+/// Takes elements of `SIZE` bytes from Fortran's order to C's, in tiles that keep both ends in the cache.
+fn reverse_axes<const SIZE: usize>(from: &[u8], to: &mut [u8], shape: &[usize]) {
+    const TILE: usize = 32;
+    let &[rows, ref middle @ .., columns] = shape else { return to.copy_from_slice(from) };
+    let (from, to) = (from.as_chunks::<SIZE>().0, to.as_chunks_mut::<SIZE>().0);
+    // With an empty axis, the others may be of any length.
+    let planes = if from.is_empty() { 0 } else { middle.iter().product() };
+    for plane in 0..planes {
+        let digit = |(reversed, rest): (usize, usize), extent: &usize| {
+            (reversed * extent + rest % extent, rest / extent)
+        };
+        let (source_plane, _) = middle.iter().rev().fold((0, plane), digit);
+        for (top, left) in
+            (0..rows).step_by(TILE).flat_map(|top| (0..columns).step_by(TILE).map(move |left| (top, left)))
+        {
+            for row in top..rows.min(top + TILE) {
+                for column in left..columns.min(left + TILE) {
+                    to[(row * planes + plane) * columns + column] =
+                        from[(column * planes + source_plane) * rows + row];
+                }
+            }
+        }
+    }
 }
 
 pub fn write(file: &mut impl Write, array: &Array) -> Result<(), Cause> {

@@ -92,13 +92,19 @@ pub fn write(
 
 /// Stretches the finite values from black to white, unless they are levels already and within range.
 fn brightness(array: &Array, keep_levels: bool) -> Result<Array, Cause> {
-    let finite = array.iter().map(Scalar::as_f64).filter(|value| value.is_finite());
-    let (low, high) =
-        finite.fold((f64::MAX, f64::MIN), |(low, high), value| (low.min(value), high.max(value)));
+    let (mut low, mut high) = (f64::MAX, f64::MIN);
+    match array.range().0.map(|ends| ends.map(Scalar::as_f64)) {
+        Some(ends) if ends.iter().all(|end| end.is_finite()) => [low, high] = ends,
+        _ => array.iter().map(Scalar::as_f64).filter(|it| it.is_finite()).for_each(|value| {
+            (low, high) = (low.min(value), high.max(value));
+        }),
+    }
     let (low, high) = if keep_levels && low > -0.5 && high < 255.5 { (0.0, 255.0) } else { (low, high) };
     let mut levels = Array::zeros(Number::U8, array.shape()).map_err(|_| "it does not fit in memory")?;
-    for (level, value) in levels.bytes_mut().iter_mut().zip(array.iter()) {
-        *level = ((value.as_f64() - low) / (high - low) * 255.0).round() as u8;
-    }
+    array.for_each_run(|start, run| {
+        for (level, value) in levels.bytes_mut()[start..].iter_mut().zip(run) {
+            *level = ((value - low) / (high - low) * 255.0 + 0.5) as u8;
+        }
+    });
     Ok(levels)
 }

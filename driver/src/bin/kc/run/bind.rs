@@ -233,7 +233,7 @@ fn generate(
     }
     let mut array = Array::zeros(declared.number.unwrap_or(Number::U8), &lengths)?;
     if random {
-        source::randomize(&mut array, name);
+        source::randomize(&mut array, name)?;
     }
     Ok(array.into())
 }

@@ -87,16 +87,22 @@ pub fn read(name: &str, text: &str, number: Option<Number>, axes: &[Extent]) -> 
 }
 
 /// Floats lie in 0..1 and integers in 0..100. The same name gives the same numbers on every run.
-pub fn randomize(array: &mut Array, name: &str) {
+pub fn randomize(array: &mut Array, name: &str) -> Result<(), Error> {
     let mut rng = fastrand::Rng::with_seed(
         name.bytes().fold(0, |seed: u64, byte| seed.rotate_left(8) ^ u64::from(byte)),
     );
-    let number = array.number();
-    let values = std::iter::repeat_with(|| match number {
-        Number::F64 => Scalar::from(rng.f64()),
-        Number::F16 | Number::F32 => Scalar::from(rng.f32()),
-        Number::Bool => Scalar::from(rng.u8(..2)),
-        _ => Scalar::from(rng.u8(..100)),
-    });
-    array.fill(values).expect("these ranges fit every type");
+    let mut numbers = |each: &mut [u8], below| each.fill_with(|| rng.u8(..below));
+    match array.number() {
+        Number::Bool => numbers(array.bytes_mut(), 2),
+        Number::I8 | Number::U8 => numbers(array.bytes_mut(), 100),
+        Number::F32 => bytemuck::cast_slice_mut(array.bytes_mut()).fill_with(|| rng.f32()),
+        Number::F64 => bytemuck::cast_slice_mut(array.bytes_mut()).fill_with(|| rng.f64()),
+        other => {
+            let mut drawn =
+                Array::zeros(if other == Number::F16 { Number::F32 } else { Number::U8 }, array.shape())?;
+            randomize(&mut drawn, name)?;
+            array.fill_from(&drawn).expect("these ranges fit every type");
+        }
+    }
+    Ok(())
 }

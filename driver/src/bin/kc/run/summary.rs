@@ -62,6 +62,13 @@ fn difference(pairs: impl Iterator<Item = (Scalar, Scalar)>) -> Difference {
     Difference { absolute, relative: if absolute == 0.0 { 0.0 } else { absolute / scale } }
 }
 
+fn array_difference(got: &Array, want: &Array) -> Difference {
+    if got.bytes() == want.bytes() {
+        return Difference { absolute: 0.0, relative: 0.0 };
+    }
+    difference(got.iter().zip(want.iter()))
+}
+
 fn returned(finished: &Finished) -> Option<Scalar> {
     if let Outcome::Returned(value) = finished.outcome { value } else { None }
 }
@@ -74,9 +81,8 @@ impl Summary {
                 .iter()
                 .zip(&reference.arrays)
                 .filter(|((name, _), _)| finished.is_output(name));
-            let arrays = pairs.map(|((name, got), (_, want))| {
-                (name.clone(), difference(got.array.iter().zip(want.array.iter())))
-            });
+            let arrays = pairs
+                .map(|((name, got), (_, want))| (name.clone(), array_difference(&got.array, &want.array)));
             let value = returned(finished).zip(returned(reference));
             arrays.chain(value.map(|pair| ("return".into(), difference([pair].into_iter())))).collect()
         });
@@ -138,20 +144,8 @@ fn describe(array: &Array, saved_as: Option<&String>) -> String {
     if array.len() <= SHOWN_WHOLE {
         return format!("{ty} {{{}}}", first(SHOWN_WHOLE));
     }
-    let (mut range, mut nans) = (None, 0usize);
-    for (number, value) in array.iter().map(|value| (value.as_f64(), value)) {
-        if number.is_nan() {
-            nans += 1;
-            continue;
-        }
-        let [low, high] = range.get_or_insert([(number, value); 2]);
-        if number < low.0 {
-            *low = (number, value);
-        } else if number > high.0 {
-            *high = (number, value);
-        }
-    }
-    let range = range.map_or(String::new(), |[(_, low), (_, high)]| format!(", from {low} to {high}"));
+    let (range, nans) = array.range();
+    let range = range.map_or(String::new(), |[low, high]| format!(", from {low} to {high}"));
     let nans = (nans > 0).then_some(nans);
     format!(
         "{ty} {{{}, ...}}{range}{}",

@@ -13,6 +13,9 @@ kc_diagnostics::codes! {
         "An array does not fit in the memory of the host or of the device. Check its extents.";
     RUN_FAILED = "E0843", "the program cannot go on",
         "The runtime met a limit of its own, such as the room for what kernels print between two waits.";
+    STACK_OVERFLOW = "E0844", "calls nest too deeply",
+        "The program's calls have filled its stack, which in `kc run` holds 1 GiB. Look for a recursion that \
+         does not end. What the program had printed but not flushed is lost.";
     FILE = "E0900", "a file cannot be read or written",
         "The message names the file and the cause. Arrays are NumPy `.npy` files of booleans, integers or \
          floats, or PNG or JPEG images.";

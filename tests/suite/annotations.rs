@@ -60,7 +60,7 @@ fn failing_command(path: &Path, command: &str) -> String {
 pub fn every_code_is_shown(files: &[PathBuf]) {
     // The first four need a caller of the library, and the rest depend on the machine's devices and tools.
     const TESTED_ELSEWHERE: &[&str] =
-        &["E0523", "E0791", "E0825", "E0830", "E0700", "E0840", "E0843", "E0920", "E0921"];
+        &["E0523", "E0791", "E0825", "E0830", "E0700", "E0840", "E0843", "E0844", "E0920", "E0921"];
     let read = |path: &PathBuf| std::fs::read_to_string(path.with_extension("stderr")).unwrap_or_default();
     let said: String = files.iter().map(read).collect();
     let is_shown = |id: &&str| said.contains(&format!("[{id}]")) || TESTED_ELSEWHERE.contains(id);

@@ -37,6 +37,8 @@ pub fn trials() -> Vec<Trial> {
         an_interrupted_run_leaves_no_trace,
         a_closed_pipe_is_no_error,
         runs_main_and_sets_globals,
+        endless_recursion_is_an_error,
+        the_library_may_resize_a_block,
         verifies_and_repeats,
         says_what_half2_packs,
         emits_every_kind,
@@ -62,6 +64,13 @@ fn reads_any_array_layout(here: &Folder) {
     data::save_raw(&here.path("A.NPY"), ">i8", Order::Fortran, &[2, 3], &by_columns);
     here.json("run scale.c by=1 a=A.NPY --out b=b.npy");
     assert_eq!(here.numbers("b.npy"), [1.0, 2.0, 3.0, 4.0, 5.0, 6.0]);
+
+    let by_columns: Vec<u8> = (0..33 * 2 * 3 * 35u16).flat_map(u16::to_le_bytes).collect();
+    data::save_raw(&here.path("four.npy"), "<u2", Order::Fortran, &[33, 2, 3, 35], &by_columns);
+    here.write("keep.c", "void keep(unsigned short *a) {}");
+    here.json("run keep.c a=four.npy --out a=b.npy");
+    let source = |at: usize| at / 210 + 33 * (at / 105 % 2 + 2 * (at / 35 % 3 + 3 * (at % 35)));
+    assert!(here.numbers("b.npy").into_iter().eq((0..33 * 210).map(|at| source(at) as f64)));
 
     data::save_raw(&here.path("empty.npy"), "<f4", Order::C, &[0, 3], &[]);
     here.json("run scale.c by=1 a=empty.npy --out b=b.npy");
@@ -137,6 +146,11 @@ fn an_interrupted_run_leaves_no_trace(here: &Folder) {
     let mut child = here.command(words).stdout(Stdio::piped()).spawn().unwrap();
     child.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
     succeeded(&Command::new("sh").args(["-c", &format!("kill -TERM {}", child.id())]).output().unwrap());
+    // On a busy machine the signal could otherwise still be waiting when kc has finished.
+    let status = format!("/proc/{}/status", child.id());
+    while !std::fs::read_to_string(&status).unwrap().contains("ShdPnd:\t0000000000000000") {
+        std::thread::yield_now();
+    }
     assert_eq!(child.wait_with_output().unwrap().status.signal(), Some(15));
     assert_eq!(std::fs::read_dir(here.path("")).unwrap().count(), 2);
 }
@@ -167,6 +181,28 @@ fn runs_main_and_sets_globals(here: &Folder) {
             11
         );
     }
+}
+
+fn endless_recursion_is_an_error(here: &Folder) {
+    here.write(
+        "deep.c",
+        "int down(int n) { volatile char room[4000]; room[n & 7] = 1; return down(n + 1) + room[1]; }",
+    );
+    failed(&here.kc("run deep.c n=0"), 1, "E0844.*recursion");
+}
+
+fn the_library_may_resize_a_block(here: &Folder) {
+    let source = r#"#include <stdio.h>
+        #include <stdlib.h>
+        int main(void) {
+            size_t room = 8;
+            char *line = malloc(room);
+            long length = getline(&line, &room, fopen("text", "r"));
+            return line[length - 1] != '!';
+        }"#;
+    here.write("line.c", source);
+    here.write("text", "fourteen long!");
+    succeeded(&here.kc("run line.c"));
 }
 
 fn verifies_and_repeats(here: &Folder) {

@@ -13,8 +13,9 @@ use crate::cc::tools::Scratch;
 use crate::files::Outputs;
 use crate::{cc, console, wrong_usage};
 
-/// What needs a process of the program's own.
-const NEEDS_PROCESS: [&str; 5] = ["atexit", "fork", "on_exit", "pthread_create", "thrd_create"];
+/// What needs a process of the program's own, if only so that the runtime sees the C library resize its blocks.
+const NEEDS_PROCESS: [&str; 8] =
+    ["atexit", "fork", "getdelim", "getline", "on_exit", "pthread_create", "reallocarray", "thrd_create"];
 
 /// Whether a program that is all in one file must be built even so.
 pub fn is_needed(args: &Run, program: &Program) -> bool {

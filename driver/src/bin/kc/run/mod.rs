@@ -4,6 +4,7 @@ mod bind;
 mod built;
 mod call;
 mod literal;
+mod overflow;
 mod progress;
 mod shape;
 mod source;
@@ -47,6 +48,7 @@ pub fn run(args: &Run, errors: ErrorFormat) -> Result<u8, Error> {
     let call = Call::new(args, &program, entry)?;
     let inputs = bind::bind(&program, entry, call.takes_parameters(), &args.arguments)?;
     let keep_levels = inputs.arrays().any(|given| given.is_picture);
+    overflow::report_as_error(errors);
     let reference = (args.verify && !source.options.verify)
         .then(|| run_reference(&source, &call, inputs.clone()))
         .transpose()?;

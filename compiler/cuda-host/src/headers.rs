@@ -10,7 +10,7 @@ macro_rules! files {
 const FILES: &[(&str, &str)] = files! {
     "cuComplex.h" "cublasLt.h" "cublas_v2.h" "cuda.h" "cuda_bf16.h" "cuda_fp16.h" "cuda_runtime.h"
     "cuda_runtime_api.h" "cufft.h" "curand.h" "driver_types.h" "host_defines.h" "kc_device_names.h"
-    "kc_narrow_float.h" "kc_prelude.h" "math_constants.h" "nvToolsExt.h" "vector_types.h"
+    "kc_narrow_float.h" "kc_prelude.h" "nvToolsExt.h" "vector_types.h"
 };
 
 /// Headers, and the names that mean no more than including them.
@@ -50,5 +50,11 @@ pub fn headers() -> Vec<(&'static str, String)> {
     let absent = ABSENT.iter().flat_map(|&(library, names)| {
         named(names, format!("#error \"this program needs NVIDIA's {library}, which kc does not provide\"\n"))
     });
-    files.chain(aliases).chain(absent).collect()
+    files.chain(aliases).chain(absent).chain([("math_constants.h", math_constants())]).collect()
+}
+
+/// Those that kernels see.
+fn math_constants() -> String {
+    let definitions = kc_syntax::library::macros_beside("CUDART_PI", kc_syntax::Language::Cuda);
+    definitions.map(|definition| format!("#define {definition}\n")).collect()
 }

@@ -1,6 +1,7 @@
 // C++'s overloads of C's math functions, and the functions that CUDA adds.
-#define CUDART_INF_F 1e999f
-#define CUDART_INF 1e999
+// Host code gets these macros too, so they must suit any C++ compiler.
+#define CUDART_INF_F __builtin_inff()
+#define CUDART_INF __builtin_inf()
 #define CUDART_NAN_F (0.0f / 0.0f)
 #define CUDART_NAN (0.0 / 0.0)
 #define CUDART_ZERO_F 0.0f

@@ -88,6 +88,12 @@ pub fn names(language: Language) -> impl Iterator<Item = &'static str> {
     names.into_iter()
 }
 
+/// What follows each `#define` of the library's file that defines this macro.
+pub fn macros_beside(name: &str, language: Language) -> impl Iterator<Item = &'static str> + use<> {
+    let file = find(name, language).0.and_then(|found| found.0.macro_of);
+    ENTRIES.iter().filter(move |entry| file.is_some() && entry.macro_of == file).map(|entry| entry.text)
+}
+
 /// The header that a program must include to get a macro.
 pub fn header_of_macro(name: &str, language: Language) -> Option<&'static str> {
     let file = find(name, language).0?.0.macro_of?;

@@ -6,11 +6,15 @@
 mod clock;
 mod peers;
 mod problem;
+pub mod race;
+mod shell;
 mod suite;
 
 pub use clock::Clock;
 pub use peers::{Bench, Contestant, Peer};
 pub use problem::{Input, Problem};
+pub use race::Race;
+pub use shell::{Shell, build_kc};
 pub use suite::{Kernel, SUITE, Size};
 
 /// Writes a choice as the command line spells it.

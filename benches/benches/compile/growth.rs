@@ -8,7 +8,7 @@ use anyhow::Result;
 use kc::Options;
 
 use crate::in_process::{cuda, with_kc};
-use crate::race::turn;
+use kc_benches::race::turn;
 
 const PIECES: [usize; 2] = [300, 3_000];
 const ROUNDS: usize = 5;

@@ -6,7 +6,7 @@ use kc_benches::{Kernel, SUITE};
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 
 use crate::nvrtc::Nvrtc;
-use crate::race::Race;
+use kc_benches::Race;
 
 pub fn with_kc(source: &str, options: &Options) -> Result<Spirv> {
     Ok(kc::compile(source, options)?.spirv(&Target::portable())?)

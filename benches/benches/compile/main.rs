@@ -6,12 +6,11 @@ mod commands;
 mod growth;
 mod in_process;
 mod nvrtc;
-mod race;
 
-use anyhow::{Result, ensure};
+use std::time::Duration;
 
-use crate::commands::Commands;
-use crate::race::Race;
+use anyhow::Result;
+use kc_benches::{Race, Shell, race};
 
 /// A part's name, the work that it measures, and how.
 type Row = (&'static str, &'static str, fn() -> Result<Vec<Race>>);
@@ -21,19 +20,17 @@ const ROWS: [Row; 6] = [
     ("nvrtc", "CUDA to SPIR-V | NVRTC", in_process::cuda_beside_nvrtc),
     ("nvrtc", "C loops to SPIR-V | NVRTC, on CUDA", in_process::c_beside_nvrtc),
     ("glslang", "The command `kc file.cu` | glslang and `spirv-opt -O`", || {
-        Commands::new()?.beside_glslang()
+        commands::beside_glslang(&Shell::new()?)
     }),
-    ("gcc", "`kc run` on the CPU | `gcc -O2`, and running", || Commands::new()?.beside_gcc()),
-    ("taichi", "`kc run` on Vulkan | A Taichi script", || Commands::new()?.beside_taichi()),
+    ("gcc", "`kc run` on the CPU | `gcc -O2`, and running", || commands::beside_gcc(&Shell::new()?)),
+    ("taichi", "`kc run` on Vulkan | A Taichi script", || commands::beside_taichi(&Shell::new()?)),
 ];
 
 fn main() -> Result<()> {
-    let names: Vec<String> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
     let known: Vec<&str> = ROWS.iter().map(|row| row.0).chain(["growth", "size"]).collect();
-    ensure!(names.iter().all(|name| known.contains(&&**name)), "the parts are {}", known.join(", "));
-    let is_wanted = |part: &str| names.is_empty() || names.iter().any(|name| name == part);
+    let is_wanted = race::wanted_parts(&known)?;
     if ["glslang", "gcc", "taichi", "size"].into_iter().any(is_wanted) {
-        commands::build_kc()?;
+        kc_benches::build_kc()?;
     }
     race::keep_to_one_core()?;
 
@@ -42,7 +39,7 @@ fn main() -> Result<()> {
     );
     for (name, work, measure) in ROWS.into_iter().filter(|row| is_wanted(row.0)) {
         match measure() {
-            Ok(races) => println!("| {work} | {} |", race::summary(&races)),
+            Ok(races) => println!("| {work} | {} |", summary(&races)),
             Err(cause) => eprintln!("skipped {name}: {cause:#}"),
         }
     }
@@ -50,7 +47,18 @@ fn main() -> Result<()> {
         growth::print_table()?;
     }
     if is_wanted("size") {
-        Commands::new()?.print_sizes().unwrap_or_else(|cause| eprintln!("skipped size: {cause:#}"));
+        commands::print_sizes(&Shell::new()?).unwrap_or_else(|cause| eprintln!("skipped size: {cause:#}"));
     }
     Ok(())
+}
+
+/// The cells of a row: geometric means, and the kernel on which kc does worst.
+fn summary(races: &[Race]) -> String {
+    let mean_ms = |time: fn(&Race) -> Duration| {
+        (races.iter().map(|race| time(race).as_secs_f64().ln()).sum::<f64>() / races.len() as f64).exp() * 1e3
+    };
+    let (kc, peer) = (mean_ms(|race| race.kc), mean_ms(|race| race.peer));
+    let worst = races.iter().min_by(|a, b| a.ratio().total_cmp(&b.ratio()));
+    let worst = worst.map(|race| format!("{:.1}, {}", race.ratio(), race.kernel)).unwrap_or_default();
+    format!("{} | {kc:.3} | {peer:.3} | {:.1} | {worst}", races.len(), peer / kc)
 }

@@ -11,12 +11,16 @@ const TURN: Duration = Duration::from_millis(8);
 
 /// The fastest run of kc and of a peer on one kernel.
 pub struct Race {
-    kernel: &'static str,
-    kc: Duration,
-    peer: Duration,
+    /// Its name.
+    pub kernel: &'static str,
+    /// kc's time.
+    pub kc: Duration,
+    /// The peer's.
+    pub peer: Duration,
 }
 
 impl Race {
+    /// Times both.
     pub fn run<A, B>(
         kernel: &'static str,
         mut kc: impl FnMut() -> Result<A>,
@@ -30,7 +34,8 @@ impl Race {
         Ok(race)
     }
 
-    fn ratio(&self) -> f64 {
+    /// How many times faster kc is.
+    pub fn ratio(&self) -> f64 {
         self.peer.div_duration_f64(self.kc)
     }
 }
@@ -48,15 +53,11 @@ pub fn turn<T>(mut job: impl FnMut() -> Result<T>) -> Result<Duration> {
     }
 }
 
-/// The cells of a row: geometric means, and the kernel on which kc does worst.
-pub fn summary(races: &[Race]) -> String {
-    let mean_ms = |time: fn(&Race) -> Duration| {
-        (races.iter().map(|race| time(race).as_secs_f64().ln()).sum::<f64>() / races.len() as f64).exp() * 1e3
-    };
-    let (kc, peer) = (mean_ms(|race| race.kc), mean_ms(|race| race.peer));
-    let worst = races.iter().min_by(|a, b| a.ratio().total_cmp(&b.ratio()));
-    let worst = worst.map(|race| format!("{:.1}, {}", race.ratio(), race.kernel)).unwrap_or_default();
-    format!("{} | {kc:.3} | {peer:.3} | {:.1} | {worst}", races.len(), peer / kc)
+/// Whether to measure a part: each that the command line names, or else all of these.
+pub fn wanted_parts(known: &[&str]) -> Result<impl Fn(&str) -> bool + Copy + use<>> {
+    let names = || std::env::args().skip(1).filter(|argument| argument != "--bench");
+    ensure!(names().all(|name| known.contains(&&*name)), "the parts are {}", known.join(", "));
+    Ok(move |part: &str| names().next().is_none() || names().any(|name| name == part))
 }
 
 /// Binds this process, and all that it starts, to the core that it is on.

@@ -200,7 +200,7 @@ mod tests {
                     let range = start..start + random.choice([0, 5, 16]).unwrap();
                     assert_eq!(quick.remove(start), plain.remove(start));
                     plain.insert(range.clone());
-                    if place % 2 == 0 { quick.insert_block(range) } else { quick.insert(range) }
+                    if place.is_multiple_of(2) { quick.insert_block(range) } else { quick.insert(range) }
                 }
                 1 => assert_eq!(quick.remove(start), plain.remove(start)),
                 _ => {

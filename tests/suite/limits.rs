@@ -18,6 +18,15 @@ void thirds(int n, double a[n]) {
 void number(int h, int w, int a[h][w]) {
     for (int y = 0; y < h; y++)
         for (int x = 0; x < w; x++) a[y][x] = y * w + x;
+}
+long billions(long n, long *last) {
+    long sum = 7, found = -1;
+    for (long i = 3; i < n; i++) {
+        sum += i >> 20;
+        if (i >> 10 == 2100000) found = i;
+    }
+    *last = found;
+    return sum;
 }";
 
 pub fn trials() -> Vec<Trial> {
@@ -26,6 +35,7 @@ pub fn trials() -> Vec<Trial> {
         needs_vulkan: true,
         launches_are_split_at_every_limit,
         a_cuda_launch_is_timed_and_split,
+        billions_of_iterations_run_in_stretches,
         many_launches_move_no_data,
         many_arguments_go_in_a_buffer,
         a_missing_feature_is_named,
@@ -61,6 +71,14 @@ fn a_cuda_launch_is_timed_and_split(here: &Folder) {
         assert_eq!(report["launches"], launches, "{report}");
         assert!(here.numbers("a.npy").into_iter().eq((0..280).map(f64::from)), "{work}");
     }
+}
+
+fn billions_of_iterations_run_in_stretches(here: &Folder) {
+    let run = "run k.c --entry billions last=[0] --out last=last.npy";
+    let report = here.json(&format!("{run} n={} --device vulkan", 2051_i64 << 20));
+    assert_eq!(report["return"], 7 + ((0..2051).sum::<i64>() << 20));
+    assert_eq!(report["nests"][0]["launches"], 3);
+    assert_eq!(here.numbers("last.npy"), [2_100_001.0 * 1024.0 - 1.0]);
 }
 
 fn many_launches_move_no_data(here: &Folder) {

@@ -60,7 +60,7 @@ pub struct NestPlan {
     pub group_size: [u32; 3],
     /// Whether the host may reshape the workgroup to suit the trip counts, keeping its volume.
     pub reshapeable: bool,
-    /// When set, the kernel strides along every axis, and should get at most this many workgroups in all.
+    /// When set, the kernel strides along every axis, and gains nothing from more workgroups than this.
     pub group_limit: Option<u32>,
     /// Such a kernel is fastest if each invocation gets at least this many tiles.
     pub strides: u32,

@@ -8,6 +8,11 @@ use super::job::volume;
 /// workgroups than this cannot repay.
 const MIN_GROUPS_TO_RESHAPE: u64 = 16;
 
+/// A launch is split between workgroups, so none should be very long. Old lavapipe would also cut its loop short.
+const MOST_STRIDES: u64 = 2048;
+/// Bounds the memory for their partial results.
+const MOST_STRIDING_GROUPS: u64 = 1 << 20;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Shape {
     pub groups: [u32; 3],
@@ -24,10 +29,11 @@ pub(super) fn shape(plan: &NestPlan, counts: [u32; 3], min_width: u32, limits: &
     }
     let mut groups: [u32; 3] = groups_of(group_size);
     if let Some(limit) = plan.group_limit {
-        let mut left = volume(groups).div_ceil(plan.strides.max(1).into()).min(limit.into()) as u32;
+        let preferred = volume(groups).div_ceil(plan.strides.max(1).into()).min(limit.into());
+        let mut left = preferred.max((volume(groups) / MOST_STRIDES).min(MOST_STRIDING_GROUPS));
         for count in &mut groups {
-            *count = left.clamp(1, *count);
-            left /= *count;
+            *count = left.clamp(1, (*count).into()) as u32;
+            left /= u64::from(*count);
         }
     }
     Shape { groups, group_size }
@@ -74,8 +80,9 @@ mod tests {
     }
 
     #[test]
-    fn a_striding_kernel_gets_no_more_than_its_limit() {
+    fn a_striding_kernel_passes_its_limit_only_to_keep_workgroups_short() {
         let plan = NestPlan { group_limit: Some(100), ..plan() };
         assert_eq!(shape(&plan, [1000, 1000, 9], 1, &Target::portable().limits).groups, [32, 3, 1]);
+        assert_eq!(shape(&plan, [1 << 30, 8, 1], 1, &Target::portable().limits).groups, [1 << 14, 1, 1]);
     }
 }

@@ -141,8 +141,29 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
                     };
                 }
             }
+            (SToF | UToF, 64, 64) => {
+                words.extend(parts.iter().map(|&part| self.long_to_double(part, signed)))
+            }
             _ => return None,
         }
         Some(words)
+    }
+
+    /// Each half of the integer becomes the fraction of a power of two. Taking those powers away again is exact,
+    /// so only the sum is rounded.
+    fn long_to_double(&mut self, part: clif::Value, signed: bool) -> clif::Value {
+        let (low_power, high_power) = (2f64.powi(52), 2f64.powi(84));
+        // A signed high half is made unsigned by adding 2^31.
+        let high_bias = high_power.to_bits() | u64::from(signed) << 31;
+        let excess = f64::from_bits(high_bias) + low_power;
+        let [mask, low_bias, high_bias, excess] =
+            [u32::MAX.into(), low_power.to_bits(), high_bias, excess.to_bits()]
+                .map(|bits| self.int(types::I64X2, bits));
+        let (low, high) = (self.to.ins().band(part, mask), self.shift(Opcode::LShr, part, 32));
+        let [low, high, excess] =
+            [self.to.ins().bor(low, low_bias), self.to.ins().bxor(high, high_bias), excess]
+                .map(|bits| self.bitcast(types::F64X2, bits));
+        let high = self.to.ins().fsub(high, excess);
+        self.to.ins().fadd(high, low)
     }
 }

@@ -117,7 +117,14 @@ impl<'a> Accumulators<'a> {
         func.kind = FunctionKind::NestPart;
         let builder = &mut Builder::define(&mut func);
         let params = builder.func.param_values().to_vec();
-        let ((first, second), mut merged) = (params.split_at(types.len()), Vec::new());
+        let (first, second) = params.split_at(types.len());
+        let merged = self.merge(builder, first, second);
+        builder.ret(&merged);
+        func
+    }
+
+    pub fn merge(self, builder: &mut Builder<'_>, first: &[Value], second: &[Value]) -> Vec<Value> {
+        let mut merged = Vec::new();
         for (at, fold) in self.scalars.folds.iter().enumerate() {
             let operands = [first[at], second[at]].map(|held| unpack(builder, held, self.ty(fold.start)));
             let both = builder.op(fold.op, &operands);
@@ -128,8 +135,7 @@ impl<'a> Accumulators<'a> {
             merged.extend((0..kept).map(|at| builder.select(wins, b[at], a[at])));
             merged.extend((kept..a.len()).map(|at| builder.op(Opcode::Or, &[a[at], b[at]])));
         }
-        builder.ret(&merged);
-        func
+        merged
     }
 
     fn second_wins(

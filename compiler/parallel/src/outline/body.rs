@@ -92,8 +92,7 @@ impl Body<'_> {
     fn place(&mut self, ty: Type) -> Value {
         let mut place = None;
         for axis in (0..self.indices.len()).rev() {
-            let index = self.indices[axis];
-            let index = self.builder().resize(index, ty, true);
+            let index = self.counter(self.kernel.axes[axis].loops[0], ty);
             place = Some(place.map_or(index, |outer| {
                 let count = self.count(axis, ty);
                 let before = self.builder().op(Opcode::Mul, &[outer, count]);
@@ -189,10 +188,8 @@ impl Body<'_> {
     fn counter(&mut self, id: Loop, ty: Type) -> Value {
         let counter = self.counters[id].expect("the loop is in the kernel");
         let counter = self.builder().resize(counter, ty, true);
-        let Some(axis) = self.kernel.axis_of(id).filter(|&axis| self.kernel.axes[axis].pivot.is_some())
-        else {
-            return counter;
-        };
+        let has_parts = |&axis: &usize| self.layout.is_stretched || self.kernel.axes[axis].pivot.is_some();
+        let Some(axis) = self.kernel.axis_of(id).filter(has_parts) else { return counter };
         let start = self.inputs.parameter(Argument::Start(axis), Type::I64);
         let start = self.inputs.entry().resize(start, ty, true);
         self.builder().op(Opcode::Add, &[counter, start])

@@ -29,7 +29,7 @@ pub enum Argument {
     Pitch(Value),
     /// The offset in the array at which the copies start.
     Origin(Value),
-    /// The first iteration of the launch, along an axis that has a pivot.
+    /// The first iteration of the launch, along an axis that is launched in parts.
     Start(usize),
 }
 

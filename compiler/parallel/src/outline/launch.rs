@@ -1,7 +1,7 @@
 //! One kernel as the host sees it: its nest, and the operands of its launch.
 
 use kc_interface::host::{Parameter, PointerUse};
-use kc_ir::{Function, Nest, NestId, Opcode, SlotData, SourceLoopId, Type, Value};
+use kc_ir::{Builder, Edge, Function, Nest, NestId, Opcode, SlotData, SourceLoopId, Type, Value};
 
 use super::accumulators::{Accumulators, pack};
 use super::body;
@@ -15,6 +15,9 @@ use crate::schedule::{Kernel, MAX_AXES};
 
 /// The alignment of each of those copies.
 const COPY_ALIGNMENT: i64 = 16;
+
+/// The iterations in each launch of a stretched axis.
+const STRETCH: i64 = 1 << 30;
 
 /// The copies of a private array, in one buffer.
 struct Copies {
@@ -32,8 +35,6 @@ struct Split {
     axis: usize,
     /// Where the parts start, and where the last one ends.
     edges: [Value; 4],
-    /// The operand that takes a part's start.
-    start: Option<usize>,
 }
 
 /// A launch whose operands have been computed, but for the buffers that it needs.
@@ -44,6 +45,9 @@ pub struct Launch<'a> {
     copies: Vec<(Copies, Option<usize>)>,
     /// Outermost first.
     splits: Vec<Split>,
+    is_stretched: bool,
+    /// For each axis, the operand that takes the start of a part.
+    starts: [Option<usize>; MAX_AXES],
     /// The accumulators, the memory that receives them, and the variables' values before the loop.
     reduction: Option<(Accumulators<'a>, Value, Vec<Value>)>,
 }
@@ -61,7 +65,7 @@ impl<'a> Launch<'a> {
         let (mut body, arguments) = body::build(analysis, kernel, layout, name.clone());
         body.span = source.map_or(body.span, |id| analysis.model.module.source_loops[id].span);
         let accumulators = layout.accumulators(analysis, kernel);
-        let (mut operands, threads) = counts(host, kernel);
+        let (mut operands, threads) = counts(host, kernel, layout);
         let work = host.estimate(&layout.work);
 
         let work = host.builder.convert(Opcode::FToS, Type::I64, work);
@@ -72,8 +76,15 @@ impl<'a> Launch<'a> {
         });
         operands.push(reduction.as_ref().map_or_else(|| host.builder.func.constant(Type::PTR, 0), |it| it.1));
         let splits = splits(host, kernel, &operands);
-        let mut launch =
-            Launch { splits, nest: outlined.next_nest(), operands, copies: Vec::new(), reduction };
+        let mut launch = Launch {
+            nest: outlined.next_nest(),
+            operands,
+            copies: Vec::new(),
+            splits,
+            is_stretched: layout.is_stretched,
+            starts: [None; MAX_AXES],
+            reduction,
+        };
         for private in &layout.private {
             if let Storage::Expanded { kept } = &private.storage {
                 launch.copies.push((
@@ -114,8 +125,7 @@ impl<'a> Launch<'a> {
             Argument::Number(ref poly) => host.number(poly),
             Argument::Offset(pointer) => host.offset_from_base(pointer),
             Argument::Start(axis) => {
-                let splits = self.splits.iter_mut().filter(|split| split.axis == axis);
-                splits.for_each(|split| split.start = Some(self.operands.len()));
+                self.starts[axis] = Some(self.operands.len());
                 host.int(0)
             }
             Argument::Pitch(base) => self.copies[copies_of(base)].0.pitch,
@@ -153,26 +163,58 @@ impl<'a> Launch<'a> {
         for ((_, operand), &buffer) in self.copies.iter().zip(&buffers) {
             operand.iter().for_each(|&at| self.operands[at] = buffer);
         }
-        for mut phase in 0..3usize.pow(self.splits.len() as u32) {
-            for split in self.splits.iter().rev() {
-                let [start, end] = [0, 1].map(|side| split.edges[phase % 3 + side]);
-                self.operands[split.axis] = builder.op(Opcode::Sub, &[end, start]);
-                split.start.iter().for_each(|&at| self.operands[at] = start);
-                phase /= 3;
-            }
-            builder.effect(Opcode::Launch, self.nest.as_u32(), &self.operands);
-        }
+        let state = if self.is_stretched { self.run_stretches(builder) } else { self.run_parts(builder) };
         for ((copies, _), buffer) in self.copies.iter().zip(buffers) {
             copies.keep_last(host, buffer);
         }
         mark.into_iter().for_each(|mark| _ = host.builder.effect(Opcode::StackRelease, 0, &[mark]));
-        let Some((accumulators, results, initial)) = self.reduction else { return Vec::new() };
-        let word = |(accumulator, at): (kc_ir::Accumulator, i64)| {
-            let address = host.builder.offset(results, 8 * at);
-            host.builder.load(accumulator.ty, address)
+        let finish = |(accumulators, _, initial): (Accumulators<'_>, _, Vec<_>)| {
+            accumulators.final_values(host, &state, &initial)
         };
-        let state: Vec<Value> = accumulators.list().into_iter().zip(0..).map(word).collect();
-        accumulators.final_values(host, &state, &initial)
+        self.reduction.map(finish).unwrap_or_default()
+    }
+
+    /// Launches each part that pivots make, which without them is the whole. Gives the accumulators.
+    fn run_parts(&mut self, builder: &mut Builder<'_>) -> Vec<Value> {
+        for mut phase in 0..3usize.pow(self.splits.len() as u32) {
+            for split in self.splits.iter().rev() {
+                let [start, end] = [0, 1].map(|side| split.edges[phase % 3 + side]);
+                self.operands[split.axis] = builder.op(Opcode::Sub, &[end, start]);
+                self.starts[split.axis].iter().for_each(|&at| self.operands[at] = start);
+                phase /= 3;
+            }
+            builder.effect(Opcode::Launch, self.nest.as_u32(), &self.operands);
+        }
+        let Some((accumulators, results, _)) = self.reduction else { return Vec::new() };
+        let word = |(accumulator, at): (kc_ir::Accumulator, i64)| {
+            let address = builder.offset(results, 8 * at);
+            builder.load(accumulator.ty, address)
+        };
+        accumulators.list().into_iter().zip(0..).map(word).collect()
+    }
+
+    /// Launches one stretch after another, and gives their merged accumulators.
+    fn run_stretches(&mut self, builder: &mut Builder<'_>) -> Vec<Value> {
+        let (count, accumulators) = (self.operands[0], self.reduction.as_ref().map(|it| it.0));
+        let mut carried = vec![builder.int(Type::I64, 0)];
+        let list = accumulators.into_iter().flat_map(Accumulators::list);
+        carried.extend(list.map(|it| builder.func.constant(it.ty, it.identity)));
+        let types: Vec<Type> = carried.iter().map(|&value| builder.func.ty(value)).collect();
+        let (header, after) = (builder.add_block(&types), builder.add_block(&[]));
+        builder.jump(header, &carried);
+
+        builder.block = header;
+        let carried = builder.func.blocks[header].params.clone();
+        let left = builder.op(Opcode::Sub, &[count, carried[0]]);
+        self.operands[0] = builder.op_imm(Opcode::SMin, left, STRETCH);
+        self.starts[0].iter().for_each(|&at| self.operands[at] = carried[0]);
+        let part = self.run_parts(builder);
+        let state = accumulators.map(|it| it.merge(builder, &carried[1..], &part)).unwrap_or_default();
+        let next = builder.op(Opcode::Add, &[carried[0], self.operands[0]]);
+        let is_more = builder.op(Opcode::SLt, &[next, count]);
+        builder.branch(is_more, Edge::new(header, &[&[next], &state[..]].concat()), after);
+        builder.block = after;
+        state
     }
 }
 
@@ -186,21 +228,21 @@ fn splits(host: &mut Host<'_>, kernel: &Kernel, counts: &[Value]) -> Vec<Split> 
             let edge = host.builder.op_imm(Opcode::SMax, edge, 0);
             host.builder.op(Opcode::SMin, &[edge, counts[axis]])
         });
-        splits.push(Split { axis, edges: [host.int(0), at, past, counts[axis]], start: None });
+        splits.push(Split { axis, edges: [host.int(0), at, past, counts[axis]] });
     }
     splits.sort_by_key(|split| host.model.region.flow.loops[kernel.axes[split.axis].loops[0]].depth);
     splits
 }
 
-/// The three trip counts, which the guard keeps below 2^31, and their product as an `f64`.
-fn counts(host: &mut Host<'_>, kernel: &Kernel) -> (Vec<Value>, Value) {
+/// The three trip counts, which the guard keeps below 2^31 unless they are stretched, and their product as an `f64`.
+fn counts(host: &mut Host<'_>, kernel: &Kernel, layout: &Layout) -> (Vec<Value>, Value) {
     let (most, mut counts) = (host.int(i32::MAX.into()), Vec::new());
     let mut threads = host.builder.float(Type::F64, 1.0);
     for axis in &kernel.axes {
         let mut count = host.number(&axis.count);
         let factor = host.builder.convert(Opcode::SToF, Type::F64, count);
         threads = host.builder.op(Opcode::FMul, &[threads, factor]);
-        if !host.model.holds(&(-&axis.count + i64::from(i32::MAX))) {
+        if !layout.is_stretched && !host.model.holds(&(-&axis.count + i64::from(i32::MAX))) {
             host.require_at_most(count, most);
         }
         if let Some(inner) = counts.drain(counts.len().min(MAX_AXES - 1)..).next() {

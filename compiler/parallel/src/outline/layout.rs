@@ -39,6 +39,8 @@ pub struct Layout {
     pub private: Vec<Private>,
     pub usages: Vec<(Value, Usage)>,
     pub work: Poly,
+    /// Whether its one axis may be too long for a launch, and so is launched in stretches.
+    pub is_stretched: bool,
     statements: FxHashSet<Inst>,
 }
 
@@ -54,6 +56,7 @@ impl Layout {
             private: kernel.proof.private.clone(),
             usages: Vec::new(),
             work: analysis.work(kernel),
+            is_stretched: false,
             statements: kernel.slice.statements.iter().filter_map(effect).collect(),
         };
         layout.find_steps(analysis, kernel);
@@ -64,12 +67,26 @@ impl Layout {
         for &stray in &analysis.strays {
             layout.lowerings.entry(analysis.accesses[stray].inst).or_default().flags = Flags::empty();
         }
+        layout.is_stretched = layout.needs_stretches(analysis, kernel);
         layout
+    }
+
+    /// Stretches need a 64-bit counter in every launch. That pays only if no array's size limits the loop.
+    fn needs_stretches(&self, analysis: &Analysis<'_>, kernel: &Kernel) -> bool {
+        let ([axis], model) = (&kernel.axes[..], &analysis.model) else { return false };
+        let is_index = |atom| model.atoms.counted(atom).is_some_and(|id| axis.loops.contains(&id));
+        let mut accesses = analysis.accesses.iter().filter(|access| kernel.slice.insts.contains(access.inst));
+        axis.pivot.is_none()
+            && axis.loops.iter().all(|id| model.region.roots.contains(id))
+            && !accesses.any(|access| access.offset.variants().any(is_index))
+            && self.private.iter().all(|private| matches!(private.storage, Storage::Local))
+            && self.usages.iter().all(|(_, usage)| !usage.summary.overwrites)
+            && !model.holds(&(-&axis.count + i64::from(i32::MAX)))
     }
 
     /// The accumulators, if the kernel has any.
     pub fn accumulators<'a>(&self, analysis: &Analysis<'a>, kernel: &Kernel) -> Option<Accumulators<'a>> {
-        let key = if kernel.axes.len() == 1 { Type::I32 } else { Type::I64 };
+        let key = if kernel.axes.len() == 1 && !self.is_stretched { Type::I32 } else { Type::I64 };
         kernel.slice.reduces().then_some(Accumulators {
             region: analysis.model.region,
             scalars: analysis.scalars,

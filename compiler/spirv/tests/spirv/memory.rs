@@ -4,8 +4,10 @@ use std::fmt::Write;
 
 use fastrand::Rng;
 use kc_ir::{Scalar, Type};
+use kc_runtime::vulkan::{Launch, Memory, Value};
+use kc_spirv::Options;
 
-use crate::harness::{Run, kernels, open_device, parse, seeds, ways};
+use crate::harness::{Run, emit, kernels, open_device, parse, seeds, ways};
 
 /// Each thread has so many bytes of each object to itself.
 const SPAN: u32 = 32;
@@ -228,4 +230,33 @@ fn random_accesses() {
         let module = parse(&random_program(seed));
         Run::new(&module, kernels(&module)[0]).assert_agrees(&mut device, &[ways()[seed as usize % 5]]);
     }
+}
+
+/// No allocation here is that large, so the pointer lies far below its buffer.
+#[test]
+#[ignore = "needs Vulkan"]
+fn an_index_reaches_past_four_gigabytes() {
+    const FIRST: i64 = 5 << 30;
+    let text = "kir 1
+    grid @far(%out: ptr, %first: i64) {
+        %thread: i32 = thread_index axis 0
+        %wide: i64 = zext %thread
+        %index = add %first, %wide
+        %offset = mul %index, 4
+        %at = ptr_add %out, %offset
+        store %at, %thread
+        return
+    }";
+    let mut device = open_device();
+    let shader = emit(text, &device.info().target, &Options::default()).unwrap();
+    let (buffer, mut found) = (device.buffer(16).unwrap(), [0xff; 16]);
+    let pointer = Memory { offset: -4 * FIRST, ..buffer.writing() };
+    let arguments = [Value::Memory(pointer), Value::Scalar(FIRST as u64)];
+    // SAFETY: the interface is the module's own, and each thread's offset leads back into the buffer.
+    unsafe {
+        let kernel = device.kernel(&shader.words, &shader.kernels[0]).unwrap();
+        device.launch(&Launch { arguments: &arguments, ..Launch::new(&kernel, [1; 3], [4, 1, 1]) }).unwrap();
+    }
+    device.download(&buffer, 0, &mut found).unwrap();
+    assert_eq!(found, [0, 1, 2, 3].map(u32::to_le_bytes).as_flattened());
 }

@@ -8,7 +8,7 @@ use kc::{
 
 use super::bind::{Bound, Value};
 use super::mistake;
-use super::progress::while_running;
+use super::progress::{may_print, while_running};
 use super::source::Given;
 use crate::args::{OutputFormat, Run};
 
@@ -106,8 +106,8 @@ impl<'a> Call<'a> {
         // SAFETY: whoever turns checks off vouches for the program.
         let mut session = unsafe { program.session_unchecked(device) }?;
         session.set_timing(self.times_nests);
-        if !self.takes_parameters() {
-            // The terminal is `main`'s own.
+        if !self.takes_parameters() || may_print(program) {
+            // The terminal is the program's own.
             return self.run_in(session, program, inputs, repeat);
         }
         while_running(&self.entry.name, session.progress(), || self.run_in(session, program, inputs, repeat))

@@ -205,21 +205,11 @@ impl Kernel<'_> {
                 return self.code.select(matches, new, old);
             }
         };
-        let op = match op {
-            AtomicOp::Exchange => return value,
-            AtomicOp::Add if Type::of(ty).is_float() => {
-                return self.code.float(Opcode::FAdd, ty, &[old, value], Flags::empty());
-            }
-            AtomicOp::Add => Opcode::Add,
-            AtomicOp::SMin => Opcode::SMin,
-            AtomicOp::SMax => Opcode::SMax,
-            AtomicOp::UMin => Opcode::UMin,
-            AtomicOp::UMax => Opcode::UMax,
-            AtomicOp::And => Opcode::And,
-            AtomicOp::Or => Opcode::Or,
-            AtomicOp::Xor => Opcode::Xor,
-        };
-        self.code.integer(op, ty, &[old, value], RightOperand::Unknown)
+        match op.opcode(Type::of(ty)) {
+            None => value,
+            Some(op @ Opcode::FAdd) => self.code.float(op, ty, &[old, value], Flags::empty()),
+            Some(op) => self.code.integer(op, ty, &[old, value], RightOperand::Unknown),
+        }
     }
 
     /// Compares and exchanges the whole cell until no other thread has come between.

@@ -115,6 +115,10 @@ impl Kernel<'_> {
                 }
             }
         }
+        if data.op == CopySign && self.target.cuts_loops {
+            // Old lavapipe's LLVM miscompiles a choice between a signed magnitude and the plain one for AVX-512.
+            regs[0] = self.disguise(regs[0], data.ty.scalar);
+        }
         regs
     }
 

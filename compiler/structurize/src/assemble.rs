@@ -3,21 +3,22 @@
 use crate::flow::{Flow, Kind};
 use crate::place::{Place, Role};
 use crate::route::{Jump, Routes};
+use crate::table::Table;
 use crate::tree::{Entry, Stored};
 use crate::{Region, RegionId, RegionTree, Selector, Test};
 
 /// Work that is left, on a stack that stands in for recursion.
 enum Task {
     /// A node's construct, then its followers.
-    Code(usize),
+    Code(u32),
     /// A follower, then the later ones.
-    Follower(usize),
+    Follower(u32),
     /// The arm for the arc with this id, which is this edge.
-    Arm(usize, usize),
+    Arm(u32, u8),
     /// The case for the arc with this id.
-    Case(usize),
+    Case(u32),
     /// The end of a loop body or case, which leads to this header or case.
-    Arrive(usize),
+    Arrive(u32),
     Close,
 }
 
@@ -27,28 +28,30 @@ struct Exit {
     construct: RegionId,
     block_before: RegionId,
     /// For a case that is fallen into: the arc from its switch.
-    arc: usize,
+    arc: u32,
 }
 
 struct Assembler<'a> {
     flow: &'a Flow,
-    places: &'a [Place],
+    places: &'a Table<Place>,
     routes: &'a Routes,
     tree: RegionTree,
     open: Option<RegionId>,
-    exits: Vec<Exit>,
+    exits: Table<Exit>,
     tasks: Vec<Task>,
 }
 
-pub(crate) fn assemble(flow: &Flow, places: &[Place], routes: &Routes, node_count: usize) -> RegionTree {
+pub(crate) fn assemble(flow: &Flow, places: &Table<Place>, routes: &Routes, node_count: usize) -> RegionTree {
     let tree = RegionTree {
-        entries: Vec::with_capacity(3 * places.len()),
+        entries: Vec::with_capacity(3 * places.len() as usize),
         choices: flow.choices.clone(),
         node_regions: vec![None; node_count],
     };
-    let exits = vec![Exit { construct: RegionId(0), block_before: RegionId(0), arc: 0 }; places.len()];
+    let exits =
+        Table::filled(Exit { construct: RegionId(0), block_before: RegionId(0), arc: 0 }, places.len());
     let mut assembler =
-        Assembler { flow, places, routes, tree, open: None, exits, tasks: vec![Task::Code(0)] };
+        Assembler { flow, places, routes, tree, open: None, exits, tasks: Vec::with_capacity(32) };
+    assembler.tasks.push(Task::Code(0));
     while let Some(task) = assembler.tasks.pop() {
         match task {
             Task::Code(node) => assembler.code(node),
@@ -63,21 +66,21 @@ pub(crate) fn assemble(flow: &Flow, places: &[Place], routes: &Routes, node_coun
 }
 
 impl Assembler<'_> {
-    fn code(&mut self, node: usize) {
+    fn code(&mut self, node: u32) {
         let kind = self.flow.nodes[node].kind;
         self.open_blocks(node);
         if let Kind::Straight(original) | Kind::If(original) | Kind::Switch(original) = kind {
-            self.tree.node_regions[original] = Some(self.leaf(Region::Simple(original)));
+            self.tree.node_regions[original as usize] = Some(self.leaf(Region::Simple(original as usize)));
         }
         self.tasks.extend(self.routes.sites[node].first_follower.map(Task::Follower));
         let arcs = self.flow.arc_ids(node);
         match kind {
             Kind::Straight(_) => arcs.for_each(|arc| self.take(arc)),
             Kind::If(original) => {
-                self.open_until_done(Region::If(original));
+                self.open_until_done(Region::If(original as usize));
                 self.tasks.extend([Task::Arm(arcs.start + 1, 1), Task::Arm(arcs.start, 0)]);
             }
-            Kind::Switch(original) => self.switch(node, Region::Switch(original)),
+            Kind::Switch(original) => self.switch(node, Region::Switch(original as usize)),
             Kind::Dispatch => self.switch(node, Region::Dispatch),
             Kind::Loop => {
                 self.exits[node].construct = self.open_until_done(Region::Loop);
@@ -87,34 +90,34 @@ impl Assembler<'_> {
     }
 
     /// Opens a block for each follower that needs one, the last follower's outermost.
-    fn open_blocks(&mut self, node: usize) {
+    fn open_blocks(&mut self, node: u32) {
         let sites = &self.routes.sites;
         let followers =
             std::iter::successors(sites[node].first_follower, |&follower| sites[follower].next_follower);
-        let targets: Vec<usize> = followers.filter(|&follower| sites[follower].ends_block).collect();
+        let targets: Vec<u32> = followers.filter(|&follower| sites[follower].ends_block).collect();
         for &target in targets.iter().rev() {
             self.exits[target].block_before = self.open(Stored::Plain(Region::Block));
         }
     }
 
-    fn follower(&mut self, node: usize) {
+    fn follower(&mut self, node: u32) {
         let site = self.routes.sites[node];
         if site.ends_block {
             self.close();
         }
         self.tasks.extend(site.next_follower.map(Task::Follower));
         if self.routes.is_tested(node) {
-            self.open_until_done(Region::Guard(Test::Is(node)));
+            self.open_until_done(Region::Guard(Test::Is(node as usize)));
         }
         self.tasks.push(Task::Code(node));
     }
 
-    fn arm(&mut self, arc: usize, edge: usize) {
-        self.open_until_done(Region::Arm(edge));
+    fn arm(&mut self, arc: u32, edge: u8) {
+        self.open_until_done(Region::Arm(edge.into()));
         self.take(arc);
     }
 
-    fn switch(&mut self, node: usize, region: Region<'static>) {
+    fn switch(&mut self, node: u32, region: Region<'static>) {
         self.exits[node].construct = self.open_until_done(region);
         for arc in self.flow.arc_ids(node).rev() {
             let target = self.flow.arcs[arc].target;
@@ -126,7 +129,7 @@ impl Assembler<'_> {
         }
     }
 
-    fn case(&mut self, id: usize) {
+    fn case(&mut self, id: u32) {
         let arc = &self.flow.arcs[id];
         let place = self.places[arc.target];
         let next = place.falls_into.filter(|_| place.parent == arc.source);
@@ -143,24 +146,24 @@ impl Assembler<'_> {
     }
 
     /// Sends out of the loop or switch those pending arcs that are not for `next`.
-    fn arrive(&mut self, next: usize) {
+    fn arrive(&mut self, next: u32) {
         if !self.routes.is_tested(next) {
             return;
         }
         if self.routes.sites[next].awaited > 0 {
-            self.open_until_done(Region::Guard(Test::IsNot(next)));
+            self.open_until_done(Region::Guard(Test::IsNot(next as usize)));
         }
         self.leaf(Region::Break(self.exits[self.places[next].parent].construct));
     }
 
-    fn take(&mut self, arc: usize) {
+    fn take(&mut self, arc: u32) {
         let arc = &self.flow.arcs[arc];
         let (jump, sets_exit) = self.routes.route(self.flow, self.places, arc);
         if let Some(entry) = arc.entry {
-            self.leaf(Region::Set(Selector::Entry, entry));
+            self.leaf(Region::Set(Selector::Entry, entry as usize));
         }
         if sets_exit {
-            self.leaf(Region::Set(Selector::Exit, arc.target));
+            self.leaf(Region::Set(Selector::Exit, arc.target as usize));
         }
         let region = match jump {
             Jump::Inline => return self.tasks.push(Task::Code(arc.target)),
@@ -173,7 +176,7 @@ impl Assembler<'_> {
     }
 
     fn open(&mut self, region: Stored) -> RegionId {
-        let id = RegionId(self.tree.entries.len());
+        let id = RegionId(self.tree.entries.len() as u32);
         self.tree.entries.push(Entry { region, parent: self.open.replace(id), end: id.0 + 1 });
         id
     }
@@ -185,10 +188,10 @@ impl Assembler<'_> {
     }
 
     fn close(&mut self) {
-        let end = self.tree.entries.len();
+        let end = self.tree.entries.len() as u32;
         if let Some(id) = self.open {
-            self.tree.entries[id.0].end = end;
-            self.open = self.tree.entries[id.0].parent;
+            self.tree.entries[id.index()].end = end;
+            self.open = self.tree.entries[id.index()].parent;
         }
     }
 

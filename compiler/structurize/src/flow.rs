@@ -21,13 +21,14 @@ use std::ops::Range;
 use crate::Graph;
 use crate::graph::Edges;
 use crate::loops::Forest;
+use crate::table::Table;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Kind {
     /// A node of the caller's graph with at most one edge.
-    Straight(usize),
-    If(usize),
-    Switch(usize),
+    Straight(u32),
+    If(u32),
+    Switch(u32),
     /// Its header is the next node.
     Loop,
     Dispatch,
@@ -42,21 +43,21 @@ impl Kind {
 pub(crate) struct Node {
     pub kind: Kind,
     /// The innermost loop that the node is part of.
-    pub scope: Option<usize>,
-    pub merge_hint: Option<usize>,
+    pub scope: Option<u32>,
+    pub merge_hint: Option<u32>,
     pub is_convergent: bool,
-    arcs: Range<usize>,
-    predecessors: Range<usize>,
+    arcs: Range<u32>,
+    predecessors: Range<u32>,
 }
 
 /// One edge, or several of a switch that share a case.
 pub(crate) struct Arc {
-    pub source: usize,
-    pub target: usize,
+    pub source: u32,
+    pub target: u32,
     /// The caller's node that the dispatcher at the target must pass control to.
-    pub entry: Option<usize>,
+    pub entry: Option<u32>,
     /// Its part of [`Flow::choices`].
-    pub choices: Range<usize>,
+    pub choices: Range<u32>,
 }
 
 impl Arc {
@@ -66,22 +67,22 @@ impl Arc {
 }
 
 pub(crate) struct Flow {
-    pub nodes: Vec<Node>,
-    pub arcs: Vec<Arc>,
+    pub nodes: Table<Node>,
+    pub arcs: Table<Arc>,
     /// What selects each arc of a switch (edge indices) or of a dispatcher (the entry).
     pub choices: Vec<usize>,
-    predecessors: Vec<usize>,
+    predecessors: Table<u32>,
 }
 
 impl Flow {
     pub fn new<G: Graph + ?Sized>(graph: &G, edges: &Edges, forest: &Forest) -> Flow {
         let flow = Flow {
-            nodes: Vec::with_capacity(forest.order.len() + 4),
-            arcs: Vec::with_capacity(edges.targets.len()),
+            nodes: Table::with_capacity(edges.node_count() + 4),
+            arcs: Table::with_capacity(edges.targets.len()),
             choices: Vec::new(),
-            predecessors: Vec::new(),
+            predecessors: Table::with_capacity(0),
         };
-        let images = vec![Image::default(); edges.node_count()];
+        let images = Table::filled(Image::default(), edges.node_count());
         let mut copier = Copier { graph, edges, forest, flow, images, entries: Vec::new() };
         for &node in &forest.order {
             copier.add_nodes(node);
@@ -94,24 +95,24 @@ impl Flow {
         copier.flow
     }
 
-    pub fn arc_ids(&self, node: usize) -> Range<usize> {
+    pub fn arc_ids(&self, node: u32) -> Range<u32> {
         self.nodes[node].arcs.clone()
     }
 
-    pub fn arcs_from(&self, node: usize) -> &[Arc] {
+    pub fn arcs_from(&self, node: u32) -> &[Arc] {
         &self.arcs[self.arc_ids(node)]
     }
 
     /// The sources of the forward arcs into a node, once for each arc. A header has none.
-    pub fn predecessors(&self, node: usize) -> &[usize] {
+    pub fn predecessors(&self, node: u32) -> &[u32] {
         &self.predecessors[self.nodes[node].predecessors.clone()]
     }
 
-    pub fn is_header(&self, node: usize) -> bool {
+    pub fn is_header(&self, node: u32) -> bool {
         node > 0 && self.nodes[node - 1].kind == Kind::Loop
     }
 
-    fn push(&mut self, kind: Kind, scope: Option<usize>) -> usize {
+    fn push(&mut self, kind: Kind, scope: Option<u32>) -> u32 {
         self.nodes.push(Node {
             kind,
             scope,
@@ -119,8 +120,7 @@ impl Flow {
             is_convergent: false,
             arcs: 0..0,
             predecessors: 0..0,
-        });
-        self.nodes.len() - 1
+        })
     }
 
     fn index_predecessors(&mut self) {
@@ -129,12 +129,12 @@ impl Flow {
             self.nodes[arc.target].predecessors.end += 1;
         }
         let mut total = 0;
-        for node in &mut self.nodes {
+        for node in &mut self.nodes.0 {
             let count = node.predecessors.end;
             node.predecessors = total..total;
             total += count;
         }
-        self.predecessors = vec![0; total];
+        self.predecessors = Table::filled(0, total);
         for arc in forward() {
             let range = &mut self.nodes[arc.target].predecessors;
             self.predecessors[range.end] = arc.source;
@@ -146,11 +146,11 @@ impl Flow {
 /// What one of the caller's nodes became.
 #[derive(Clone, Copy, Default)]
 struct Image {
-    node: usize,
+    node: u32,
     /// Where forward arcs go: the node, or the loop that it alone is the entry of.
-    front: usize,
+    front: u32,
     /// The loop whose dispatcher can pass control to the node.
-    dispatcher: Option<usize>,
+    dispatcher: Option<u32>,
     is_dispatched_to: bool,
 }
 
@@ -159,13 +159,13 @@ struct Copier<'a, G: ?Sized> {
     edges: &'a Edges,
     forest: &'a Forest,
     flow: Flow,
-    images: Vec<Image>,
+    images: Table<Image>,
     /// The caller's nodes that some dispatcher passes control to.
-    entries: Vec<usize>,
+    entries: Vec<u32>,
 }
 
 impl<G: Graph + ?Sized> Copier<'_, G> {
-    fn add_nodes(&mut self, original: usize) {
+    fn add_nodes(&mut self, original: u32) {
         let member = self.forest.members[original];
         let mut scope = member.parent.and_then(|header| self.flow.nodes[self.images[header].node].scope);
         let mut dispatcher = scope.filter(|&scope| self.flow.nodes[scope + 1].kind == Kind::Dispatch);
@@ -184,13 +184,13 @@ impl<G: Graph + ?Sized> Copier<'_, G> {
             _ => Kind::Switch(original),
         };
         let node = self.flow.push(kind, scope);
-        self.flow.nodes[node].is_convergent = self.graph.is_convergent(original);
+        self.flow.nodes[node].is_convergent = self.graph.is_convergent(original as usize);
         self.images[original] = Image { node, front, dispatcher, is_dispatched_to: false };
     }
 
-    fn add_arcs(&mut self, original: usize) {
+    fn add_arcs(&mut self, original: u32) {
         let Image { node, front, .. } = self.images[original];
-        let hint = self.graph.merge_hint(original).and_then(|merge| self.images.get(merge));
+        let hint = self.graph.merge_hint(original as usize).and_then(|merge| self.images.get(merge));
         // An unreachable node's image is 0, so this drops it too.
         self.flow.nodes[front].merge_hint = hint.map(|merge| merge.front).filter(|&merge| merge > node);
 
@@ -200,8 +200,8 @@ impl<G: Graph + ?Sized> Copier<'_, G> {
             let mut by_target: Vec<usize> = (0..targets.len()).collect();
             by_target.sort_by_key(|&edge| self.forest.members[targets[edge]].rank);
             let graph = self.graph;
-            for case in
-                by_target.chunk_by(|&a, &b| targets[a] == targets[b] && graph.interchangeable(original, a, b))
+            for case in by_target
+                .chunk_by(|&a, &b| targets[a] == targets[b] && graph.interchangeable(original as usize, a, b))
             {
                 self.add_arc(original, targets[case[0]], case);
             }
@@ -213,7 +213,7 @@ impl<G: Graph + ?Sized> Copier<'_, G> {
         self.flow.nodes[node].arcs = first..self.flow.arcs.len();
     }
 
-    fn add_arc(&mut self, from: usize, to: usize, choices: &[usize]) {
+    fn add_arc(&mut self, from: u32, to: u32, choices: &[usize]) {
         let (source, image) = (self.images[from].node, self.images[to]);
         let is_back = image.node <= source;
         let (target, entry) = match image.dispatcher {
@@ -230,10 +230,10 @@ impl<G: Graph + ?Sized> Copier<'_, G> {
         self.push_arc(source, target, entry, choices);
     }
 
-    fn push_arc(&mut self, source: usize, target: usize, entry: Option<usize>, choices: &[usize]) {
-        let start = self.flow.choices.len();
+    fn push_arc(&mut self, source: u32, target: u32, entry: Option<u32>, choices: &[usize]) {
+        let start = self.flow.choices.len() as u32;
         self.flow.choices.extend_from_slice(choices);
-        self.flow.arcs.push(Arc { source, target, entry, choices: start..self.flow.choices.len() });
+        self.flow.arcs.push(Arc { source, target, entry, choices: start..self.flow.choices.len() as u32 });
     }
 
     fn add_dispatch_arcs(&mut self) {
@@ -242,9 +242,9 @@ impl<G: Graph + ?Sized> Copier<'_, G> {
         for entry in entries {
             let Image { front, dispatcher: Some(dispatcher), .. } = self.images[entry] else { continue };
             let arc = self.flow.arcs.len();
-            self.push_arc(dispatcher + 1, front, None, &[entry]);
+            self.push_arc(dispatcher + 1, front, None, &[entry as usize]);
             let arcs = &mut self.flow.nodes[dispatcher + 1].arcs;
-            *arcs = arc - arcs.len()..arc + 1;
+            *arcs = arc - arcs.len() as u32..arc + 1;
         }
     }
 }

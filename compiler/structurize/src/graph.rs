@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use crate::table::Table;
+
 /// A control-flow graph whose nodes are numbered from 0.
 ///
 /// A node with no successor leaves the function, one with two is an `if`, and one with more is a
@@ -55,31 +57,35 @@ impl<Successors: AsRef<[usize]>> Graph for [Successors] {
 
 /// Every edge of a graph, numbered so that each node's edges are consecutive.
 pub(crate) struct Edges {
-    starts: Vec<usize>,
-    pub sources: Vec<usize>,
-    pub targets: Vec<usize>,
+    starts: Table<u32>,
+    pub sources: Table<u32>,
+    pub targets: Table<u32>,
 }
 
 impl Edges {
     pub fn of<G: Graph + ?Sized>(graph: &G) -> Edges {
+        // Each node or edge becomes a few regions at most, which are numbered in 32 bits.
+        const LIMIT: usize = 1 << 28;
         let count = graph.node_count();
+        assert!(graph.entry() < count, "the entry is no node");
         let mut starts = Vec::with_capacity(count + 1);
         let mut sources = Vec::with_capacity(2 * count);
         let mut targets = Vec::with_capacity(2 * count);
         for node in 0..count {
-            starts.push(targets.len());
-            targets.extend(graph.successors(node));
-            sources.resize(targets.len(), node);
+            starts.push(targets.len() as u32);
+            targets.extend(graph.successors(node).map(|target| target.min(count) as u32));
+            sources.resize(targets.len(), node as u32);
         }
-        starts.push(targets.len());
-        Edges { starts, sources, targets }
+        assert!(count + targets.len() < LIMIT, "the graph is too large");
+        starts.push(targets.len() as u32);
+        Edges { starts: Table(starts), sources: Table(sources), targets: Table(targets) }
     }
 
-    pub fn node_count(&self) -> usize {
+    pub fn node_count(&self) -> u32 {
         self.starts.len() - 1
     }
 
-    pub fn leaving(&self, node: usize) -> Range<usize> {
+    pub fn leaving(&self, node: u32) -> Range<u32> {
         self.starts[node]..self.starts[node + 1]
     }
 }

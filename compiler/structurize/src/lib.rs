@@ -39,6 +39,7 @@ mod loops;
 mod place;
 mod print;
 mod route;
+mod table;
 mod tree;
 
 pub use graph::Graph;
@@ -62,11 +63,12 @@ pub const BRANCH_DEPTH: u32 = 64;
 ///
 /// # Panics
 ///
-/// If the entry or a successor is not below [`Graph::node_count`].
+/// If the entry or a successor is not below [`Graph::node_count`], or the nodes and edges come to 2<sup>28</sup>.
 pub fn structurize<G: Graph + ?Sized>(graph: &G, exits: Exits) -> RegionTree {
-    let edges = graph::Edges::of(graph);
-    let forest = loops::Forest::find(&edges, graph.entry());
-    let flow = flow::Flow::new(graph, &edges, &forest);
+    let flow = {
+        let edges = graph::Edges::of(graph);
+        flow::Flow::new(graph, &edges, &loops::Forest::find(&edges, graph.entry() as u32))
+    };
     let mut places = place::place(&flow);
     let mut routes = route::Routes::plan(&flow, &mut places, exits);
     if exits == Exits::Selectors && place::flatten(&flow, &mut places, |node| routes.is_tested(node)) {

@@ -6,14 +6,15 @@
 //! (Ramalingam, "Identifying loops in almost linear time", 1999).
 
 use crate::graph::Edges;
+use crate::table::Table;
 
 /// What the search learned of one node.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Member {
     /// The position in reverse postorder.
-    pub rank: usize,
+    pub rank: u32,
     /// The header of the innermost loop around the node, not counting one that it heads.
-    pub parent: Option<usize>,
+    pub parent: Option<u32>,
     pub is_header: bool,
     /// It heads a loop that can be entered elsewhere too.
     pub is_irreducible: bool,
@@ -21,24 +22,24 @@ pub(crate) struct Member {
 
 pub(crate) struct Forest {
     /// The reachable nodes in reverse postorder.
-    pub order: Vec<usize>,
-    pub members: Vec<Member>,
+    pub order: Vec<u32>,
+    pub members: Table<Member>,
 }
 
 impl Forest {
-    pub fn find(edges: &Edges, entry: usize) -> Forest {
+    pub fn find(edges: &Edges, entry: u32) -> Forest {
         let count = edges.node_count();
         let mut search = Search {
             edges,
-            members: vec![Member::default(); count],
+            members: Table::filled(Member::default(), count),
             states: (0..count).map(State::new).collect(),
-            next_edge: vec![None; edges.targets.len()],
+            next_edge: Table::filled(None, edges.targets.len()),
             body: Vec::new(),
         };
         let mut order = search.run(entry);
         search.mark_irreducible(&order);
         order.reverse();
-        for (rank, &node) in order.iter().enumerate() {
+        for (rank, &node) in (0..).zip(&order) {
             search.members[node].rank = rank;
         }
         Forest { order, members: search.members }
@@ -46,15 +47,15 @@ impl Forest {
 }
 
 /// The first edge of a list that is linked through [`Search::next_edge`].
-type EdgeList = Option<usize>;
+type EdgeList = Option<u32>;
 
 struct State {
-    preorder: Option<usize>,
+    preorder: Option<u32>,
     is_finished: bool,
     /// The union-find link towards the outermost finished loop around the node.
-    collapsed_into: usize,
+    collapsed_into: u32,
     /// The lowest preorder number of a header whose loop is entered sideways at or below this node.
-    entered_from: usize,
+    entered_from: u32,
     back_edges: EdgeList,
     /// Edges whose ends have this node as their common ancestor.
     deferred: EdgeList,
@@ -63,12 +64,12 @@ struct State {
 }
 
 impl State {
-    fn new(node: usize) -> State {
+    fn new(node: u32) -> State {
         State {
             preorder: None,
             is_finished: false,
             collapsed_into: node,
-            entered_from: usize::MAX,
+            entered_from: u32::MAX,
             back_edges: None,
             deferred: None,
             incoming: None,
@@ -78,17 +79,18 @@ impl State {
 
 struct Search<'a> {
     edges: &'a Edges,
-    members: Vec<Member>,
-    states: Vec<State>,
-    next_edge: Vec<EdgeList>,
-    body: Vec<usize>,
+    members: Table<Member>,
+    states: Table<State>,
+    next_edge: Table<EdgeList>,
+    body: Vec<u32>,
 }
 
 impl Search<'_> {
     /// Returns the postorder. Edges are tried last to first, so that its reverse follows their order.
-    fn run(&mut self, entry: usize) -> Vec<usize> {
-        let mut postorder = Vec::with_capacity(self.states.len());
-        let mut path = vec![(entry, self.edges.leaving(entry))];
+    fn run(&mut self, entry: u32) -> Vec<u32> {
+        let mut postorder = Vec::with_capacity(self.states.0.len());
+        let mut path = Vec::with_capacity(16);
+        path.push((entry, self.edges.leaving(entry)));
         self.states[entry].preorder = Some(0);
         while let Some((node, untried)) = path.last_mut() {
             let node = *node;
@@ -101,7 +103,7 @@ impl Search<'_> {
             let target = self.edges.targets[edge];
             let State { preorder, is_finished, .. } = self.states[target];
             let list = if preorder.is_none() {
-                self.states[target].preorder = Some(postorder.len() + path.len());
+                self.states[target].preorder = Some((postorder.len() + path.len()) as u32);
                 path.push((target, self.edges.leaving(target)));
                 &mut self.states[node].deferred
             } else if is_finished {
@@ -115,7 +117,7 @@ impl Search<'_> {
         postorder
     }
 
-    fn finish(&mut self, node: usize) {
+    fn finish(&mut self, node: u32) {
         self.states[node].is_finished = true;
         let mut deferred = self.states[node].deferred;
         while let Some(edge) = deferred {
@@ -135,7 +137,7 @@ impl Search<'_> {
         }
     }
 
-    fn absorb_sources(&mut self, mut list: EdgeList, header: usize) {
+    fn absorb_sources(&mut self, mut list: EdgeList, header: u32) {
         while let Some(edge) = list {
             list = self.next_edge[edge];
             let source = self.representative(self.edges.sources[edge]);
@@ -147,7 +149,7 @@ impl Search<'_> {
         }
     }
 
-    fn representative(&mut self, mut node: usize) -> usize {
+    fn representative(&mut self, mut node: u32) -> u32 {
         while self.states[node].collapsed_into != node {
             let grandparent = self.states[self.states[node].collapsed_into].collapsed_into;
             self.states[node].collapsed_into = grandparent;
@@ -156,7 +158,7 @@ impl Search<'_> {
         node
     }
 
-    fn mark_irreducible(&mut self, postorder: &[usize]) {
+    fn mark_irreducible(&mut self, postorder: &[u32]) {
         for &node in postorder {
             let entered_from = self.states[node].entered_from;
             if let Some(header) = self.members[node].parent

@@ -18,6 +18,7 @@
 use crate::BRANCH_DEPTH;
 use crate::ancestry::Ancestry;
 use crate::flow::{Flow, Kind};
+use crate::table::Table;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Role {
@@ -33,18 +34,18 @@ pub(crate) enum Role {
 
 #[derive(Clone, Copy)]
 pub(crate) struct Place {
-    pub parent: usize,
+    pub parent: u32,
     pub role: Role,
     /// For a case: the case that it falls into.
-    pub falls_into: Option<usize>,
+    pub falls_into: Option<u32>,
 }
 
-pub(crate) fn place(flow: &Flow) -> Vec<Place> {
+pub(crate) fn place(flow: &Flow) -> Table<Place> {
     let count = flow.nodes.len();
     let loop_ties = LoopTie::of_each_node(flow);
     let mut ancestry = Ancestry::with_capacity(count);
-    let mut places = vec![Place { parent: 0, role: Role::Follower, falls_into: None }; count];
-    let mut loop_depths = vec![0; count];
+    let mut places = Table::filled(Place { parent: 0, role: Role::Follower, falls_into: None }, count);
+    let mut loop_depths = Table::filled(0, count);
     for node in 1..count {
         let (parent, role) = if flow.is_header(node) {
             (node - 1, Role::Header)
@@ -67,7 +68,7 @@ pub(crate) fn place(flow: &Flow) -> Vec<Place> {
             (parent, if is_arm { Role::Arm } else { Role::Follower })
         };
         ancestry.add_child(parent);
-        loop_depths[node] = loop_depths[parent] + usize::from(role == Role::Header);
+        loop_depths[node] = loop_depths[parent] + u32::from(role == Role::Header);
         places[node] = Place { parent, role, falls_into: None };
     }
     if flow.nodes.iter().any(|node| node.kind.has_cases()) {
@@ -78,7 +79,7 @@ pub(crate) fn place(flow: &Flow) -> Vec<Place> {
 
 /// Whether a node may as well stay in a loop that it leaves, as in `if (found) { at = i; break; }`,
 /// which saves a selector.
-fn is_stub(flow: &Flow, node: usize) -> bool {
+fn is_stub(flow: &Flow, node: u32) -> bool {
     let data = &flow.nodes[node];
     matches!(data.kind, Kind::Straight(_)) && !data.is_convergent && flow.predecessors(node).len() == 1
 }
@@ -89,17 +90,17 @@ struct LoopTie {
     /// It is where a loop is meant to end.
     is_merge: bool,
     /// The loop whose hinted merge it is.
-    hinted_by: Option<usize>,
+    hinted_by: Option<u32>,
     /// The loop whose hinted merge it leads to.
-    claimed_by: Option<usize>,
+    claimed_by: Option<u32>,
 }
 
 impl LoopTie {
-    fn of_each_node(flow: &Flow) -> Vec<LoopTie> {
-        let mut ties = vec![LoopTie::default(); flow.nodes.len()];
-        let mut has_merge = vec![false; flow.nodes.len()];
-        let mut pending: Vec<usize> = Vec::new();
-        for (this, data) in flow.nodes.iter().enumerate().rev() {
+    fn of_each_node(flow: &Flow) -> Table<LoopTie> {
+        let mut ties = Table::filled(LoopTie::default(), flow.nodes.len());
+        let mut has_merge = Table::filled(false, flow.nodes.len());
+        let mut pending: Vec<u32> = Vec::new();
+        for (this, data) in flow.nodes.numbered().rev() {
             let (Kind::Loop, Some(merge)) = (data.kind, data.merge_hint) else { continue };
             has_merge[this] = true;
             pending.extend(flow.predecessors(merge));
@@ -129,16 +130,16 @@ impl LoopTie {
 }
 
 /// Turns a follower of a switch into a case, if only the switch and one other case lead to it.
-fn find_fall_throughs(flow: &Flow, ancestry: &Ancestry, places: &mut [Place]) {
-    let mut holds_convergent: Vec<bool> = flow.nodes.iter().map(|node| node.is_convergent).collect();
-    let mut last_followers = vec![None; places.len()];
-    for (node, place) in places.iter().enumerate().skip(1).rev() {
+fn find_fall_throughs(flow: &Flow, ancestry: &Ancestry, places: &mut Table<Place>) {
+    let mut holds_convergent: Table<bool> = flow.nodes.iter().map(|node| node.is_convergent).collect();
+    let mut last_followers = Table::filled(None, places.len());
+    for (node, place) in places.numbered().rev().filter(|&(node, _)| node > 0) {
         holds_convergent[place.parent] |= holds_convergent[node];
         if place.role == Role::Follower {
             last_followers[place.parent].get_or_insert(node);
         }
     }
-    for (switch, data) in flow.nodes.iter().enumerate().filter(|(_, data)| data.kind.has_cases()) {
+    for (switch, data) in flow.nodes.numbered().filter(|(_, data)| data.kind.has_cases()) {
         let merge = data.merge_hint.or(last_followers[switch]);
         for arcs in flow.arcs_from(switch).chunk_by(|a, b| a.target == b.target) {
             let [arc] = arcs else { continue };
@@ -163,12 +164,12 @@ fn find_fall_throughs(flow: &Flow, ancestry: &Ancestry, places: &mut [Place]) {
 
 /// Makes all that nests deeper than [`BRANCH_DEPTH`] follow the node at that depth, or the header of its
 /// own loop if that is deeper. Returns whether anything moved.
-pub(crate) fn flatten(flow: &Flow, places: &mut [Place], is_guarded: impl Fn(usize) -> bool) -> bool {
-    if places.len() <= BRANCH_DEPTH as usize {
+pub(crate) fn flatten(flow: &Flow, places: &mut Table<Place>, is_guarded: impl Fn(u32) -> bool) -> bool {
+    if places.len() <= BRANCH_DEPTH {
         return false;
     }
-    let mut depths = vec![0; places.len()];
-    let mut anchors: Vec<usize> = (0..places.len()).collect();
+    let mut depths = Table::filled(0, places.len());
+    let mut anchors: Table<u32> = (0..places.len()).collect();
     let mut moved = false;
     for node in 1..places.len() {
         let Place { parent, role, .. } = places[node];

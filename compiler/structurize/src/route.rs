@@ -16,6 +16,7 @@
 use crate::Exits;
 use crate::flow::{Arc, Flow, Kind};
 use crate::place::{Place, Role};
+use crate::table::Table;
 
 /// What an arc does after it has set any selectors.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,40 +26,40 @@ pub(crate) enum Jump {
     /// Runs off the end of the region.
     Fall,
     /// Leaves this loop or switch.
-    Break(usize),
+    Break(u32),
     /// Leaves the block that ends just before the target.
     BreakBlock,
     /// Repeats this loop.
-    Continue(usize),
+    Continue(u32),
 }
 
 /// A node's surroundings.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Site {
-    pub first_follower: Option<usize>,
-    pub next_follower: Option<usize>,
+    pub first_follower: Option<u32>,
+    pub next_follower: Option<u32>,
     /// A block ends just before it.
     pub ends_block: bool,
     /// For a header or a case that is fallen into: how many arcs are pending for it when it is tested.
-    pub awaited: usize,
+    pub awaited: u32,
     /// Arcs for other targets are pending where control is about to enter it.
     is_passed_over: bool,
     /// The innermost loop around the node, and the innermost loop or switch around its arcs.
-    inner_loop: Option<usize>,
-    breakable: Option<usize>,
+    inner_loop: Option<u32>,
+    breakable: Option<u32>,
     /// The node that is next once its construct has ended, and once all its code has.
-    after_construct: Option<usize>,
-    after_code: Option<usize>,
+    after_construct: Option<u32>,
+    after_code: Option<u32>,
 }
 
 /// The arcs that leave some code, by how they do so.
 #[derive(Clone, Copy, Default)]
 struct Outflow {
-    pending: usize,
-    breaking: usize,
+    pending: u32,
+    breaking: u32,
     /// Some arc goes to the end of the loop body or switch, where it would get by falling if it came last.
     may_fall: bool,
-    nodes: usize,
+    nodes: u32,
 }
 
 impl Outflow {
@@ -75,16 +76,16 @@ impl Outflow {
 }
 
 pub(crate) struct Routes {
-    pub sites: Vec<Site>,
+    pub sites: Table<Site>,
     exits: Exits,
 }
 
 impl Routes {
     /// Also moves the rest of `if (c) return; else rest` out of its arm.
-    pub fn plan(flow: &Flow, places: &mut [Place], exits: Exits) -> Routes {
-        let mut routes = Routes { sites: vec![Site::default(); places.len()], exits };
+    pub fn plan(flow: &Flow, places: &mut Table<Place>, exits: Exits) -> Routes {
+        let mut routes = Routes { sites: Table::filled(Site::default(), places.len()), exits };
         routes.find_enclosures(flow, places);
-        let mut outflows = vec![Outflow::default(); places.len()];
+        let mut outflows = Table::filled(Outflow::default(), places.len());
         for node in (0..places.len()).rev() {
             outflows[node] = routes.count_outflow(flow, places, &outflows, node);
             if node > 0 && places[node].role == Role::Follower {
@@ -93,7 +94,7 @@ impl Routes {
         }
         routes.find_landings(places);
         if exits == Exits::MultiLevel {
-            for arc in &flow.arcs {
+            for arc in flow.arcs.iter() {
                 routes.sites[arc.target].ends_block |= routes.route(flow, places, arc).0 == Jump::BreakBlock;
             }
         }
@@ -101,18 +102,18 @@ impl Routes {
     }
 
     /// Whether the exit selector decides if control enters the node.
-    pub fn is_tested(&self, node: usize) -> bool {
+    pub fn is_tested(&self, node: u32) -> bool {
         self.exits == Exits::Selectors && self.sites[node].is_passed_over
     }
 
     /// How an arc jumps, and whether it must first store its target in the exit selector.
-    pub fn route(&self, flow: &Flow, places: &[Place], arc: &Arc) -> (Jump, bool) {
+    pub fn route(&self, flow: &Flow, places: &Table<Place>, arc: &Arc) -> (Jump, bool) {
         if is_inline(places, arc) {
             return (Jump::Inline, false);
         }
         let site = &self.sites[arc.source];
         let owner = places[arc.target].parent;
-        let lands_after = |node: usize| self.sites[node].after_construct == Some(arc.target);
+        let lands_after = |node: u32| self.sites[node].after_construct == Some(arc.target);
         let is_tested = self.is_tested(arc.target);
         if lands_after(arc.source) && !(arc.is_back() && is_tested) {
             return (Jump::Fall, is_tested);
@@ -132,7 +133,7 @@ impl Routes {
     }
 
     /// The innermost loop or switch around an arc, if the arc leaves it.
-    fn broken_by(&self, places: &[Place], arc: &Arc) -> Option<usize> {
+    fn broken_by(&self, places: &Table<Place>, arc: &Arc) -> Option<u32> {
         let Place { parent, role, .. } = places[arc.target];
         // Both are ancestors of the source, so the lower number is the outer one.
         self.sites[arc.source]
@@ -140,9 +141,9 @@ impl Routes {
             .filter(|&inner| parent < inner || (parent == inner && role == Role::Follower))
     }
 
-    fn find_enclosures(&mut self, flow: &Flow, places: &[Place]) {
-        let mut around = vec![None; places.len()];
-        for (node, &Place { parent, role, .. }) in places.iter().enumerate() {
+    fn find_enclosures(&mut self, flow: &Flow, places: &Table<Place>) {
+        let mut around = Table::filled(None, places.len());
+        for (node, &Place { parent, role, .. }) in places.numbered() {
             around[node] = if role == Role::Follower { around[parent] } else { self.sites[parent].breakable };
             let inner_loop = if role == Role::Header { Some(parent) } else { self.sites[parent].inner_loop };
             let site = &mut self.sites[node];
@@ -151,7 +152,7 @@ impl Routes {
         }
     }
 
-    fn add_first_follower(&mut self, parent: usize, node: usize) {
+    fn add_first_follower(&mut self, parent: u32, node: u32) {
         self.sites[node].next_follower = self.sites[parent].first_follower.replace(node);
     }
 
@@ -159,9 +160,9 @@ impl Routes {
     fn count_outflow(
         &mut self,
         flow: &Flow,
-        places: &mut [Place],
-        outflows: &[Outflow],
-        node: usize,
+        places: &mut Table<Place>,
+        outflows: &Table<Outflow>,
+        node: u32,
     ) -> Outflow {
         let kind = flow.nodes[node].kind;
         let mut total = Outflow { nodes: 1, ..Outflow::default() };
@@ -194,12 +195,12 @@ impl Routes {
         total
     }
 
-    fn leave(&mut self, flow: &Flow, places: &[Place], arc: &Arc) -> Outflow {
+    fn leave(&mut self, flow: &Flow, places: &Table<Place>, arc: &Arc) -> Outflow {
         let Place { parent, role, .. } = places[arc.target];
         if arc.is_back() && self.sites[arc.source].inner_loop == Some(parent) {
             return Outflow { may_fall: true, ..Outflow::default() };
         }
-        self.sites[arc.target].awaited += usize::from(role != Role::Follower);
+        self.sites[arc.target].awaited += u32::from(role != Role::Follower);
         match self.broken_by(places, arc) {
             Some(broken) => {
                 Outflow { breaking: 1, may_fall: flow.nodes[broken].kind.has_cases(), ..Outflow::default() }
@@ -209,24 +210,24 @@ impl Routes {
     }
 
     /// Ends a loop body or a case that falls through: arcs that are not for `next` must break there.
-    fn arrive(&mut self, next: usize, outflow: Outflow) -> Outflow {
+    fn arrive(&mut self, next: u32, outflow: Outflow) -> Outflow {
         let strays = outflow.pending - self.sites[next].awaited;
         self.sites[next].is_passed_over = strays > 0;
         Outflow { pending: 0, breaking: outflow.breaking + strays, ..outflow }
     }
 
-    fn pass_followers(&mut self, flow: &Flow, outflows: &[Outflow], node: usize, total: &mut Outflow) {
+    fn pass_followers(&mut self, flow: &Flow, outflows: &Table<Outflow>, node: u32, total: &mut Outflow) {
         let mut next = self.sites[node].first_follower;
         while let Some(follower) = next {
-            total.pending -= flow.predecessors(follower).len();
+            total.pending -= flow.predecessors(follower).len() as u32;
             self.sites[follower].is_passed_over = total.pending > 0;
             total.add(outflows[follower]);
             next = self.sites[follower].next_follower;
         }
     }
 
-    fn find_landings(&mut self, places: &[Place]) {
-        for (node, &Place { parent, role, falls_into }) in places.iter().enumerate() {
+    fn find_landings(&mut self, places: &Table<Place>) {
+        for (node, &Place { parent, role, falls_into }) in places.numbered() {
             let after_code = match role {
                 Role::Header => Some(node),
                 Role::Arm | Role::FallenInto => falls_into.or(self.sites[parent].after_construct),
@@ -243,13 +244,13 @@ fn is_breakable(kind: Kind) -> bool {
     kind == Kind::Loop || kind.has_cases()
 }
 
-fn is_inline(places: &[Place], arc: &Arc) -> bool {
+fn is_inline(places: &Table<Place>, arc: &Arc) -> bool {
     let Place { parent, role, .. } = places[arc.target];
     parent == arc.source && matches!(role, Role::Arm | Role::FallenInto)
 }
 
 /// The arm of an `if` that can follow it because the other never ends; the larger, if both can.
-fn arm_to_move(arcs: &[Arc], places: &[Place], arms: [Outflow; 2]) -> Option<usize> {
-    let movable = (0..2).filter(|&arm| is_inline(places, &arcs[arm]) && arms[1 - arm].is_dead_end());
+fn arm_to_move(arcs: &[Arc], places: &Table<Place>, arms: [Outflow; 2]) -> Option<u32> {
+    let movable = (0..2).filter(|&arm: &usize| is_inline(places, &arcs[arm]) && arms[1 - arm].is_dead_end());
     movable.max_by_key(|&arm| arms[arm].nodes).map(|arm| arcs[arm].target)
 }

@@ -5,12 +5,12 @@ use std::ops::Range;
 
 /// Names a region of one [`RegionTree`]. Ids rise in the order in which the code is laid out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct RegionId(pub(crate) usize);
+pub struct RegionId(pub(crate) u32);
 
 impl RegionId {
     /// A number below [`RegionTree::region_count`], for indexing the caller's own tables.
     pub fn index(self) -> usize {
-        self.0
+        self.0 as usize
     }
 }
 
@@ -81,7 +81,7 @@ pub enum Step {
 #[derive(Clone, Debug)]
 pub(crate) enum Stored {
     Plain(Region<'static>),
-    Case { choices: Range<usize>, falls_through: bool },
+    Case { choices: Range<u32>, falls_through: bool },
 }
 
 #[derive(Clone, Debug)]
@@ -89,7 +89,7 @@ pub(crate) struct Entry {
     pub region: Stored,
     pub parent: Option<RegionId>,
     /// One past its last descendant.
-    pub end: usize,
+    pub end: u32,
 }
 
 /// A graph as structured code: a sequence of regions, whose end control never reaches.
@@ -108,11 +108,12 @@ impl RegionTree {
 
     /// What a region does.
     pub fn region(&self, id: RegionId) -> Region<'_> {
-        match &self.entries[id.0].region {
+        match &self.entries[id.index()].region {
             Stored::Plain(region) => *region,
-            Stored::Case { choices, falls_through } => {
-                Region::Case { choices: &self.choices[choices.clone()], falls_through: *falls_through }
-            }
+            Stored::Case { choices, falls_through } => Region::Case {
+                choices: &self.choices[choices.start as usize..choices.end as usize],
+                falls_through: *falls_through,
+            },
         }
     }
 
@@ -123,28 +124,28 @@ impl RegionTree {
 
     /// The region directly around this one, unless it is outermost.
     pub fn parent(&self, id: RegionId) -> Option<RegionId> {
-        self.entries[id.0].parent
+        self.entries[id.index()].parent
     }
 
     /// Whether `id` is `ancestor` or lies within it, in constant time.
     pub fn is_descendant(&self, id: RegionId, ancestor: RegionId) -> bool {
-        (ancestor.0..self.entries[ancestor.0].end).contains(&id.0)
+        (ancestor.0..self.entries[ancestor.index()].end).contains(&id.0)
     }
 
     /// The outermost regions, in order.
     pub fn roots(&self) -> impl Iterator<Item = RegionId> {
-        self.siblings(0..self.entries.len())
+        self.siblings(0..self.entries.len() as u32)
     }
 
     /// The regions directly within this one, in order.
     pub fn children(&self, id: RegionId) -> impl Iterator<Item = RegionId> {
-        self.siblings(id.0 + 1..self.entries[id.0].end)
+        self.siblings(id.0 + 1..self.entries[id.index()].end)
     }
 
     /// The region after this one that has the same parent.
     pub fn next_sibling(&self, id: RegionId) -> Option<RegionId> {
-        let Entry { parent, end, .. } = self.entries[id.0];
-        self.entries.get(end).filter(|next| next.parent == parent).map(|_| RegionId(end))
+        let Entry { parent, end, .. } = self.entries[id.index()];
+        self.entries.get(end as usize).filter(|next| next.parent == parent).map(|_| RegionId(end))
     }
 
     /// Enters and leaves every region, in the order in which code for them would be written.
@@ -155,7 +156,7 @@ impl RegionTree {
         })
     }
 
-    fn siblings(&self, ids: Range<usize>) -> impl Iterator<Item = RegionId> {
+    fn siblings(&self, ids: Range<u32>) -> impl Iterator<Item = RegionId> {
         let first = (!ids.is_empty()).then_some(RegionId(ids.start));
         std::iter::successors(first, |&id| self.next_sibling(id))
     }

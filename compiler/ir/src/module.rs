@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 use kc_diagnostics::Span;
+use rustc_hash::FxHashSet;
 
 use crate::{ByValue, Function, InstData, Linkage, Nest, NestId, Opcode};
 
@@ -134,12 +135,25 @@ pub struct Module {
     pub call_structs: Vec<Vec<ByValue>>,
     /// The loops of the source.
     pub source_loops: PrimaryMap<SourceLoopId, SourceLoop>,
+    /// The names of the first so many functions.
+    known_names: (usize, FxHashSet<Name>),
 }
 
 impl Module {
     /// The function with this name.
     pub fn function_named(&self, name: &str) -> Option<FuncId> {
         self.functions.iter().find(|(_, function)| &*function.name == name).map(|(id, _)| id)
+    }
+
+    /// Adds a function, with as many `_` after its name as it takes to make that unique.
+    pub fn add_function(&mut self, mut func: Function) -> FuncId {
+        let (count, names) = &mut self.known_names;
+        names.extend(self.functions.values().as_slice()[*count..].iter().map(|known| known.name.clone()));
+        *count = self.functions.len();
+        while names.contains(&func.name) {
+            func.name = format!("{}_", func.name).into();
+        }
+        self.functions.push(func)
     }
 
     /// The structs among a call's arguments. Those of an indirect call are counted after its address.

@@ -53,18 +53,14 @@ impl<'a> From<kc_opt::Options<'a>> for Options<'a> {
     }
 }
 
-/// An exported function with no body yet, named after `body` and unlike any in the module.
-fn declare(module: &Module, body: &Function, role: &str, kind: FunctionKind, params: Vec<Type>) -> Function {
-    let mut name = format!("{}_{role}", body.name);
-    while module.function_named(&name).is_some() {
-        name.push('_');
-    }
-    let mut func = Function::new(name, params, Vec::new());
+/// An exported function with no body yet, named after `body`.
+fn declare(body: &Function, role: &str, kind: FunctionKind, params: Vec<Type>) -> Function {
+    let mut func = Function::new(format!("{}_{role}", body.name), params, Vec::new());
     (func.kind, func.linkage, func.span) = (kind, Linkage::Export, body.span);
     func
 }
 
 fn add(module: &mut Module, mut func: Function, options: kc_opt::Options<'_>) -> FuncId {
     kc_opt::clean_up(&mut func, module, options);
-    module.functions.push(func)
+    module.add_function(func)
 }

@@ -62,7 +62,7 @@ pub fn for_cpu(
     });
     tile[1] = packing.map_or(tile[1], |(_, rows)| rows);
 
-    let mut run = declare(module, body, "run", FunctionKind::Plain, vec![Type::PTR; 4]);
+    let mut run = declare(body, "run", FunctionKind::Plain, vec![Type::PTR; 4]);
     let b = &mut Builder::define(&mut run);
     let [words, range, results, fault] = [0, 1, 2, 3].map(|index| b.func.param_values()[index]);
     let arguments = Arguments::load(b, nest, body, words);
@@ -102,7 +102,7 @@ pub fn for_cpu(
     memory::improve(&mut run, module, &tuning, &[], options.into());
     stop_at_checks(&mut run, fault);
     let run = add(module, run, options);
-    let combine = nest.combine.map(|_| add(module, combiner(module, body, &accumulators), options));
+    let combine = nest.combine.map(|_| add(module, combiner(body, &accumulators), options));
     CpuKernels { run, combine, tile }
 }
 
@@ -184,8 +184,8 @@ fn stop_at_checks(func: &mut Function, fault: Value) {
     );
 }
 
-fn combiner(module: &Module, body: &Function, accumulators: &Accumulators<'_>) -> Function {
-    let mut func = declare(module, body, "combine", FunctionKind::Plain, vec![Type::PTR; 2]);
+fn combiner(body: &Function, accumulators: &Accumulators<'_>) -> Function {
+    let mut func = declare(body, "combine", FunctionKind::Plain, vec![Type::PTR; 2]);
     let b = &mut Builder::define(&mut func);
     let [own, other] = [0, 1].map(|index| b.func.param_values()[index]);
     let (left, right) = (accumulators.load(b, own), accumulators.load(b, other));

@@ -58,7 +58,7 @@ pub fn for_gpu<'a>(
     let volume = group_size.iter().product();
     let group = Group { accumulators: &accumulators, volume, subgroup_size: target.subgroup_size };
 
-    let mut main = declare_main(module, nest, body);
+    let mut main = declare_main(nest, body);
     let entry = main.entry();
     let b = &mut Builder::at(&mut main, entry);
     let all = b.func.param_values().to_vec();
@@ -90,7 +90,7 @@ pub fn for_gpu<'a>(
     b.ret(&[]);
 
     let is_untidy = memory::improve(&mut main, module, &tuning, params, widening);
-    let main = if is_untidy { add(module, main, options) } else { module.functions.push(main) };
+    let main = if is_untidy { add(module, main, options) } else { module.add_function(main) };
     let finish = nest.combine.map(|_| {
         let finish = finisher(module, body, &group);
         add(module, finish, options)
@@ -112,25 +112,24 @@ pub fn for_gpu<'a>(
 }
 
 /// The main kernel with just its entry block. Its parameters are as [`NestPlan`] lists them.
-fn declare_main(module: &Module, nest: &Nest, body: &Function) -> Function {
+fn declare_main(nest: &Nest, body: &Function) -> Function {
     let counts = ["count0", "count1", "count2"].map(|name| (Type::I32, Some(name.into())));
     let partials = nest.combine.map(|_| (Type::PTR, Some("partials".into())));
     let own = body.param_values()[body.params.len() - nest.parameters.len()..].iter();
     let own = own.map(|&param| (body.ty(param), body.name_of(param).cloned()));
-    let mut main = declare_kernel(module, body, "kernel", counts.into_iter().chain(partials).chain(own));
+    let mut main = declare_kernel(body, "kernel", counts.into_iter().chain(partials).chain(own));
     let (before, after) = (body.params.len() as u32, main.params.len() as u32);
     main.restricted = body.restricted.iter().map(|&index| index + after - before).collect();
     main
 }
 
 fn declare_kernel(
-    module: &Module,
     body: &Function,
     role: &str,
     params: impl IntoIterator<Item = (Type, Option<Name>)>,
 ) -> Function {
     let (types, names): (Vec<_>, Vec<_>) = params.into_iter().unzip();
-    let mut func = declare(module, body, role, FunctionKind::Grid, types);
+    let mut func = declare(body, role, FunctionKind::Grid, types);
     Builder::define(&mut func);
     for (index, name) in names.into_iter().enumerate() {
         name.into_iter().for_each(|name| func.set_name(func.param_values()[index], name));
@@ -163,7 +162,7 @@ fn store_total(
 
 fn finisher(module: &mut Module, body: &Function, group: &Group<'_>) -> Function {
     let params = [(Type::I32, "groups"), (Type::PTR, "partials"), (Type::PTR, "results")];
-    let mut func = declare_kernel(module, body, "finish", params.map(|(ty, name)| (ty, Some(name.into()))));
+    let mut func = declare_kernel(body, "finish", params.map(|(ty, name)| (ty, Some(name.into()))));
     let (entry, [groups, partials, results]) =
         (func.entry(), [0, 1, 2].map(|index| func.param_values()[index]));
     let b = &mut Builder::at(&mut func, entry);

@@ -36,6 +36,8 @@ pub(super) fn tokenize(text: &str) -> Vec<Token<'_>> {
             b'/' if next == b'/' => (None, text[at..].find('\n').map_or(text.len(), |length| at + length)),
             b'\n' if depth == 0 => (Some(Kind::LineEnd), at + 1),
             b' ' | b'\t' | b'\r' | b'\n' => (None, at + 1),
+            // A no-break space, which text copied from a document is often indented with.
+            0xc2 if next == 0xa0 => (None, at + 2),
             b'"' => (Some(Kind::String), string_end(bytes, at)),
             b'%' | b'@' | b'#' if next == b'"' => {
                 (Some(Kind::Name(byte)), word_end(bytes, string_end(bytes, at + 1)))

@@ -10,6 +10,12 @@ fn printed_text_round_trips() {
 }
 
 #[test]
+fn a_no_break_space_is_a_space() {
+    let written = "kir 1\nfunc @first(%n: i32) -> i32 {\n    return %n\n}\n";
+    assert_eq!(module(&written.replace(' ', "\u{a0}")).to_string(), module(written).to_string());
+}
+
+#[test]
 fn handwritten_text_may_leave_out_what_is_implied() {
     let written = "kir 1
         constant @mixed = [i16 1, -1, f32 1, \"ab\"]  // sized and aligned by its contents

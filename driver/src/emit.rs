@@ -57,7 +57,10 @@ impl Spirv {
 
     /// The module as text.
     pub fn disassembly(&self) -> String {
-        kc_spirv::disassemble(self.words()).expect("kc's own module is well formed")
+        self.stages
+            .program
+            .timed("disassemble", || kc_spirv::disassemble(self.words()))
+            .expect("kc's own module is well formed")
     }
 
     /// Each kernel's control flow as a tree of regions.

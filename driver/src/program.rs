@@ -115,7 +115,7 @@ pub fn syntax_tree(path: &Path, bytes: &[u8], options: &Options) -> Result<Strin
 }
 
 fn language(path: &Path, options: &Options) -> Language {
-    options.language.or(Language::of_path(path)).unwrap_or_default()
+    options.language.or_else(|| Language::of_path(path)).unwrap_or_default()
 }
 
 fn syntax_options(path: &Path, options: &Options) -> kc_syntax::Options {
@@ -336,7 +336,7 @@ impl Program {
     /// The same for people to read: the guards of its launches are simplified, as they are before a run.
     pub fn tidy_ir(&self) -> Module {
         let mut module = self.ir().clone();
-        kc_parallel::tidy(&mut module);
+        self.timed("guards", || kc_parallel::tidy(&mut module));
         module
     }
 
@@ -347,12 +347,17 @@ impl Program {
 
     /// Shows a diagnostic with this program's source.
     pub fn render(&self, diagnostic: &Diagnostic, format: Format) -> String {
-        kc_diagnostics::render(&self.0.sources, diagnostic, format)
+        self.timed("render diagnostics", || kc_diagnostics::render(&self.0.sources, diagnostic, format))
     }
 
     /// An error that points into this program's source.
     pub fn error(&self, diagnostic: Diagnostic) -> Error {
         Error::new(vec![diagnostic], self.0.sources.clone())
+    }
+
+    /// Does some of the caller's own work, such as writing a file, which [`Options::time_passes`] lists by this name.
+    pub fn timed<T>(&self, name: &'static str, work: impl FnOnce() -> T) -> T {
+        self.0.trace.stage(name, work)
     }
 
     /// What [`Options::print_after`] and [`Options::time_passes`] have gathered since the last call.

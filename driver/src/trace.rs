@@ -8,13 +8,19 @@ use kc_ir::{Function, Module};
 
 use crate::Options;
 
-#[derive(Default)]
 struct Log {
+    start: Instant,
     /// The passes under way, each with its start and the time spent in those inside it.
     open: Vec<(Instant, Duration)>,
     /// Each pass's own time, in the order of first use.
     times: Vec<(&'static str, Duration)>,
     printed: String,
+}
+
+impl Log {
+    fn new() -> Log {
+        Log { start: Instant::now(), open: Vec::new(), times: Vec::new(), printed: String::new() }
+    }
 }
 
 pub(crate) struct Trace {
@@ -28,7 +34,7 @@ impl Trace {
         Trace {
             times_passes: options.time_passes,
             print_after: options.print_after.clone(),
-            log: Mutex::default(),
+            log: Mutex::new(Log::new()),
         }
     }
 
@@ -74,12 +80,13 @@ impl Trace {
         result
     }
 
-    /// What was gathered since the last call.
+    /// What was gathered since the last call. The times add up to all that has passed since then.
     pub(crate) fn take(&self) -> String {
-        let Log { times, mut printed, .. } = std::mem::take(&mut *self.log());
+        let Log { start, times, mut printed, .. } = std::mem::replace(&mut *self.log(), Log::new());
         if self.times_passes {
-            let total = ("total", times.iter().map(|&(_, time)| time).sum());
-            for (name, time) in times.into_iter().chain([total]) {
+            let total = start.elapsed();
+            let other = total.saturating_sub(times.iter().map(|&(_, time)| time).sum());
+            for (name, time) in times.into_iter().chain([("other", other), ("total", total)]) {
                 _ = writeln!(printed, "{:>10.3} ms  {name}", time.as_secs_f64() * 1e3);
             }
         }

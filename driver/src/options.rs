@@ -25,12 +25,10 @@ pub enum Language {
 impl Language {
     /// The language that a file's extension names, in either case.
     pub fn of_path(path: &Path) -> Option<Language> {
-        match &*path.extension()?.to_str()?.to_ascii_lowercase() {
-            "c" | "h" => Some(Language::C),
-            "cu" | "cuh" => Some(Language::Cuda),
-            "kir" => Some(Language::Kir),
-            _ => None,
-        }
+        use Language::*;
+        let (extension, known) =
+            (path.extension()?, [("c", C), ("h", C), ("cu", Cuda), ("cuh", Cuda), ("kir", Kir)]);
+        known.into_iter().find(|(name, _)| extension.eq_ignore_ascii_case(name)).map(|(_, language)| language)
     }
 }
 

@@ -1,6 +1,7 @@
 //! The control-flow graph of a function, or of anything else: predecessors and a good order.
 
 use cranelift_entity::EntityRef;
+use smallvec::SmallVec;
 
 use crate::{Block, Function};
 
@@ -66,7 +67,7 @@ impl<N: EntityRef> Cfg<N> {
         let mut search = Vec::with_capacity(count);
         search.push((graph.entry(), graph.entry()));
         // Edges are followed last first, so that the reversed order lists them first first.
-        let mut stack = Vec::with_capacity(count);
+        let mut stack = SmallVec::<[_; 16]>::new();
         stack.push((graph.entry(), graph.degree(graph.entry())));
         position[graph.entry().index()] = 0;
         while let Some((node, left)) = stack.pop() {

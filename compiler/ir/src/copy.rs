@@ -24,10 +24,13 @@ impl<'s> Copier<'s> {
     ///
     /// # Panics
     /// If it is a result or a parameter that was neither copied nor entered.
+    #[inline]
     pub fn value(&mut self, into: &mut Function, value: Value) -> Value {
-        if let Some(&copy) = self.values.get(&value) {
-            return copy;
-        }
+        self.values.get(&value).copied().unwrap_or_else(|| self.make(into, value))
+    }
+
+    #[inline(never)]
+    fn make(&mut self, into: &mut Function, value: Value) -> Value {
         let copy = match self.source.def(value) {
             ValueDef::Slot(slot) => into.add_slot(self.source.slots[slot].clone()),
             ValueDef::Result(_) | ValueDef::Param(_) | ValueDef::Alias(_) => {
@@ -44,9 +47,10 @@ impl<'s> Copier<'s> {
         into.reserve(insts);
     }
 
+    #[inline(always)]
     fn all(&mut self, into: &mut Function, values: &[Value]) -> SmallVec<[Value; 4]> {
-        let mut copies = SmallVec::from_slice(values);
-        copies.iter_mut().for_each(|value| *value = self.value(into, *value));
+        let mut copies = SmallVec::new();
+        values.iter().for_each(|&value| copies.push(self.value(into, value)));
         copies
     }
 

@@ -82,7 +82,7 @@ impl InstData {
 
     #[inline]
     fn has_edges(&self) -> bool {
-        self.op.is_terminator() && self.op.immediate() == Immediate::Edges
+        self.op.immediate() == Immediate::Edges
     }
 
     /// The opcode's effects, with those that the flags add.
@@ -105,7 +105,7 @@ pub struct Edge {
 impl Edge {
     /// An edge that passes `args`.
     pub fn new(target: Block, args: &[Value]) -> Edge {
-        Edge { target, args: args.into() }
+        Edge { target, args: SmallVec::from_slice(args) }
     }
 }
 
@@ -350,7 +350,9 @@ impl Function {
 
     /// Makes a terminator that has edges and is in no block yet.
     pub fn make_branch(&mut self, op: Opcode, args: &[Value], edges: impl IntoIterator<Item = Edge>) -> Inst {
-        self.edges.push(edges.into_iter().collect());
+        let mut list = SmallVec::new();
+        edges.into_iter().for_each(|edge| list.push(edge));
+        self.edges.push(list);
         self.make_inst(op, Type::VOID, self.edges.len() as u32 - 1, args)
     }
 
@@ -524,6 +526,9 @@ impl Function {
         let Function { layout, blocks, insts, values, operands, edges, .. } = self;
         let mut resolve = |used: &mut Value| {
             let mut at = *used;
+            if !matches!(values[at].1, ValueDef::Alias(_)) {
+                return;
+            }
             while let ValueDef::Alias(next) = values[*used].1 {
                 *used = next;
             }
@@ -532,11 +537,16 @@ impl Function {
                 at = std::mem::replace(next, *used);
             }
         };
-        for &inst in layout.iter().flat_map(|&block| &blocks[block].insts) {
-            let data = &mut insts[inst];
-            data.args.as_mut_slice(operands).iter_mut().for_each(&mut resolve);
-            if data.has_edges() {
-                edges[data.imm as usize].iter_mut().flat_map(|edge| &mut edge.args).for_each(&mut resolve);
+        for &block in layout.iter() {
+            for &inst in &blocks[block].insts {
+                let data = &mut insts[inst];
+                data.args.as_mut_slice(operands).iter_mut().for_each(&mut resolve);
+                if data.has_edges() {
+                    edges[data.imm as usize]
+                        .iter_mut()
+                        .flat_map(|edge| &mut edge.args)
+                        .for_each(&mut resolve);
+                }
             }
         }
     }

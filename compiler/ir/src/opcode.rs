@@ -154,13 +154,15 @@ macro_rules! opcodes {
             #[inline]
             pub const fn rule(self) -> Rule {
                 use {Rule::*, Scalar::*};
-                match self { $(Opcode::$variant => $rule),* }
+                const TABLE: &[Rule] = &[$($rule),*];
+                TABLE[self as usize]
             }
 
             /// What its immediate holds.
             #[inline]
             pub const fn immediate(self) -> Immediate {
-                match self { $(Opcode::$variant => Immediate::$imm),* }
+                const TABLE: &[Immediate] = &[$(Immediate::$imm),*];
+                TABLE[self as usize]
             }
 
             /// What it does besides giving a value.

@@ -4,12 +4,12 @@
 //! list in place of recursion. Block parameters get their arguments only in [`Variables::finish`], once it is known
 //! which blocks are reachable and which parameters would receive a single value.
 
-use kc_ir::{Block, Cfg, Function, Name, SecondaryMap, Type, Value, ValueDef};
+use kc_ir::{Block, Cfg, Function, Name, PrimaryMap, Type, Value, ValueDef};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 /// A larger table is left to grow, since a sparse one is slow.
-const USUAL_VALUES: usize = 112;
+const USUAL_VALUES: usize = 56;
 
 /// Something that holds a value and has no address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -24,7 +24,7 @@ struct Join {
     operands: SmallVec<[Value; 2]>,
 }
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 struct BlockState {
     /// Each is a block, and the position of the edge among those that leave it.
     predecessors: SmallVec<[(Block, u32); 2]>,
@@ -33,11 +33,18 @@ struct BlockState {
     incomplete: SmallVec<[u32; 4]>,
 }
 
+struct VariableState {
+    ty: Type,
+    name: Option<Name>,
+    /// The block that last wrote it, and its value there. Most variables are written in only one.
+    latest: Option<(Block, Value)>,
+}
+
 /// The variables of one function.
 pub(crate) struct Variables {
-    variables: Vec<(Type, Option<Name>)>,
-    blocks: SecondaryMap<Block, BlockState>,
-    /// A variable's value at the end of a block, or so far in the current one.
+    variables: Vec<VariableState>,
+    blocks: PrimaryMap<Block, BlockState>,
+    /// A variable's value at the end of a block, unless that is its [latest](VariableState::latest).
     values: FxHashMap<(Block, Variable), Value>,
     joins: Vec<Join>,
     /// Joins in sealed blocks that have no operands yet.
@@ -49,16 +56,21 @@ impl Variables {
     pub fn for_size(exprs: usize) -> Variables {
         Variables {
             variables: Vec::with_capacity(exprs / 8),
-            blocks: SecondaryMap::with_capacity(exprs / 8),
-            values: FxHashMap::with_capacity_and_hasher((exprs / 4).min(USUAL_VALUES), Default::default()),
+            blocks: PrimaryMap::with_capacity(exprs / 8),
+            values: FxHashMap::with_capacity_and_hasher((exprs / 8).min(USUAL_VALUES), Default::default()),
             joins: Vec::new(),
             unfilled: Vec::new(),
         }
     }
 
     pub fn declare(&mut self, ty: Type, name: Option<Name>) -> Variable {
-        self.variables.push((ty, name));
+        self.variables.push(VariableState { ty, name, latest: None });
         Variable(self.variables.len() as u32 - 1)
+    }
+
+    /// Notes that the function has one more block.
+    pub fn add_block(&mut self) {
+        self.blocks.push(BlockState::default());
     }
 
     /// Notes the edges of the terminator that `block` has just been given.
@@ -72,24 +84,39 @@ impl Variables {
     /// Promises that no more edges will lead to a block.
     pub fn seal(&mut self, func: &mut Function, block: Block) {
         self.blocks[block].is_sealed = true;
-        self.unfilled.extend(self.blocks[block].incomplete.drain(..));
-        self.fill_joins(func);
+        if !self.blocks[block].incomplete.is_empty() {
+            self.unfilled.extend(self.blocks[block].incomplete.drain(..));
+            self.fill_joins(func);
+        }
     }
 
     pub fn write(&mut self, func: &mut Function, block: Block, variable: Variable, value: Value) {
         self.name_after(func, variable, value);
-        self.values.insert((block, variable), value);
+        if let Some((earlier, value)) = self.variables[variable.0 as usize].latest.replace((block, value))
+            && earlier != block
+        {
+            self.values.insert((earlier, variable), value);
+        }
+    }
+
+    #[inline]
+    fn known(&self, block: Block, variable: Variable) -> Option<Value> {
+        match self.variables[variable.0 as usize].latest {
+            Some((latest, value)) if latest == block => Some(value),
+            _ => self.values.get(&(block, variable)).copied(),
+        }
     }
 
     fn name_after(&self, func: &mut Function, variable: Variable, value: Value) {
-        if let Some(name) = self.variables[variable.0 as usize].1.as_ref().filter(|_| func.lacks_name(value))
+        if let Some(name) =
+            self.variables[variable.0 as usize].name.as_ref().filter(|_| func.lacks_name(value))
         {
             func.set_name(value, name.clone());
         }
     }
 
     pub fn read(&mut self, func: &mut Function, block: Block, variable: Variable) -> Value {
-        if let Some(&value) = self.values.get(&(block, variable)) {
+        if let Some(value) = self.known(block, variable) {
             return value;
         }
         let value = self.find(func, block, variable);
@@ -99,11 +126,11 @@ impl Variables {
 
     /// Follows lone predecessors to the variable's value, or to a block that must join several.
     fn find(&mut self, func: &mut Function, start: Block, variable: Variable) -> Value {
-        let ty = self.variables[variable.0 as usize].0;
+        let ty = self.variables[variable.0 as usize].ty;
         let mut path: SmallVec<[Block; 8]> = SmallVec::new();
         let mut block = start;
         let value = loop {
-            if let Some(&value) = self.values.get(&(block, variable)) {
+            if let Some(value) = self.known(block, variable) {
                 break value;
             }
             path.push(block);

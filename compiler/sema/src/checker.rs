@@ -76,6 +76,7 @@ impl Context {
 
 /// Runs `work` with enough stack. The parser bounds nesting, but not chains of declarations that each
 /// need the next.
+#[inline(always)]
 pub(crate) fn with_stack<T>(work: impl FnOnce() -> T) -> T {
     thread_local!(static DEPTH: Cell<u32> = const { Cell::new(0) });
     let depth = DEPTH.replace(DEPTH.get() + 1);
@@ -120,7 +121,7 @@ impl<'a> Checker<'a> {
     where
         Ast: Index<ast::List<T>, Output = [T]>,
     {
-        SmallVec::from_slice(&self.unit.ast[list])
+        if list.is_empty() { SmallVec::new() } else { SmallVec::from_slice(&self.unit.ast[list]) }
     }
 
     /// The unqualified name that a path ends in.

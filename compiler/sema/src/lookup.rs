@@ -68,7 +68,7 @@ impl Checker<'_> {
     }
 
     /// What one scope binds a name to. In C++ a tag is also an ordinary name, unless that is taken.
-    #[inline]
+    #[inline(always)]
     pub fn find_in(&self, scope: ScopeId, name: Symbol, space: Space) -> Option<Entity> {
         let binding = self.scopes.binding(scope, name)?;
         let tag = || binding[Space::Tag as usize].filter(|_| self.is_cxx);

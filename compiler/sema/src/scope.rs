@@ -184,7 +184,12 @@ impl Scopes {
     #[inline]
     pub fn binding(&self, scope: ScopeId, name: Symbol) -> Option<&Binding> {
         let home = self[scope].home;
-        if self[home].name_bits & name_bit(name) == 0 { None } else { self.bindings.get(&(home, name)) }
+        if self[home].name_bits & name_bit(name) == 0 { None } else { self.search(home, name) }
+    }
+
+    #[inline(never)]
+    fn search(&self, home: ScopeId, name: Symbol) -> Option<&Binding> {
+        self.bindings.get(&(home, name))
     }
 
     /// Binds `name`, and returns what this scope bound it to before.

@@ -426,14 +426,8 @@ impl Types {
     }
 
     pub(crate) fn function(&mut self, signature: Signature) -> TypeId {
-        let id = match self.signature_ids.get(&signature) {
-            Some(&id) => id,
-            None => {
-                let id = self.signatures.push(signature.clone());
-                self.signature_ids.insert(signature, id);
-                id
-            }
-        };
+        let entry = self.signature_ids.entry(signature);
+        let id = *entry.or_insert_with_key(|signature| self.signatures.push(signature.clone()));
         self.intern(Type::Function(id))
     }
 }

@@ -42,12 +42,11 @@ impl Section {
         self.push_parts(op, operands, &[]);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push_parts(&mut self, op: Op, head: &[u32], tail: &[u32]) {
         // A few words are copied faster than `memcpy` is called.
         let first = ((1 + head.len() + tail.len()) as u32) << 16 | op as u32;
-        self.0.extend([first].into_iter().chain(head.iter().copied()));
-        tail.iter().for_each(|&word| self.0.push(word));
+        self.0.extend([first].into_iter().chain(head.iter().copied()).chain(tail.iter().copied()));
     }
 
     /// An instruction with a string among its operands.

@@ -116,6 +116,7 @@ impl Lexer {
         }
     }
 
+    #[inline(always)]
     fn token(&mut self, names: &mut Interner, within_line: bool) -> Token {
         let bytes = self.text.as_bytes();
         while bytes.get(self.position) == Some(&b' ') {
@@ -161,6 +162,7 @@ impl Lexer {
     }
 
     /// The next token, or [`Kind::End`] at the end of the text.
+    #[inline(always)]
     pub fn next(&mut self, names: &mut Interner) -> Token {
         self.token(names, false)
     }

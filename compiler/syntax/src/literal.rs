@@ -19,6 +19,9 @@ pub fn parse_number(text: &str) -> Option<ExprKind> {
 
 /// The constant that a number token spells.
 pub(crate) fn number(spelling: &str) -> Result<ExprKind, String> {
+    if let &[digit @ b'0'..=b'9'] = spelling.as_bytes() {
+        return Ok(ExprKind::Int { value: (digit - b'0').into(), ty: Primitive::Int });
+    }
     let plain = spelling.bytes().all(|byte| byte != b'\'' && !byte.is_ascii_uppercase());
     let text =
         if plain { Cow::Borrowed(spelling) } else { spelling.replace('\'', "").to_ascii_lowercase().into() };
@@ -155,6 +158,7 @@ pub(crate) fn character(spelling: &str) -> Result<ExprKind, String> {
 /// Appends the code units of a string or character literal.
 pub(crate) fn decode(spelling: &str, encoding: Encoding, units: &mut Vec<u32>) -> Result<(), String> {
     let has_escapes = !is_raw(spelling.as_bytes());
+    units.reserve(spelling.len());
     let mut chars = contents(spelling).chars().peekable();
     while let Some(next) = chars.next() {
         let character = match next {

@@ -85,15 +85,21 @@ fn hash(text: &str) -> u64 {
 pub struct Interner {
     spellings: Spellings,
     symbols: HashTable<Symbol>,
+    /// The symbols of the spellings of one byte, which most names in a kernel are. [`Symbol::EMPTY`] for none.
+    letters: [Symbol; 128],
 }
 
 impl Default for Interner {
     fn default() -> Self {
-        const USUAL_COUNT: usize = 100;
-        let mut bounds = Vec::with_capacity(USUAL_COUNT);
+        const USUAL_COUNT: usize = 56;
+        let mut bounds = Vec::with_capacity(2 * USUAL_COUNT);
         bounds.push(0);
-        let spellings = Spellings { text: String::with_capacity(8 * USUAL_COUNT), bounds };
-        let mut interner = Interner { spellings, symbols: HashTable::with_capacity(USUAL_COUNT) };
+        let spellings = Spellings { text: String::with_capacity(12 * USUAL_COUNT), bounds };
+        let mut interner = Interner {
+            spellings,
+            symbols: HashTable::with_capacity(USUAL_COUNT),
+            letters: [Symbol::EMPTY; 128],
+        };
         for text in PREDEFINED {
             interner.add(text);
         }
@@ -110,23 +116,29 @@ impl Interner {
 
     #[inline(never)]
     fn add(&mut self, text: &str) -> Symbol {
-        let Interner { spellings, symbols } = self;
-        let symbol = Symbol(symbols.len() as u32);
+        let symbol = Symbol(self.count() as u32);
+        let Interner { spellings, symbols, letters } = self;
         spellings.text.push_str(text);
         spellings.bounds.push(spellings.text.len());
-        symbols.insert_unique(hash(text), symbol, |&symbol| hash(spellings.get(symbol)));
+        match *text.as_bytes() {
+            [letter] => letters[usize::from(letter)] = symbol,
+            _ => _ = symbols.insert_unique(hash(text), symbol, |&symbol| hash(spellings.get(symbol))),
+        }
         symbol
     }
 
     /// The symbol of a spelling, if it has one.
     #[inline(always)]
     pub fn get(&self, text: &str) -> Option<Symbol> {
-        self.symbols.find(hash(text), |&symbol| self.spellings.matches(symbol, text)).copied()
+        match *text.as_bytes() {
+            [letter] => Some(self.letters[usize::from(letter)]).filter(|&symbol| symbol != Symbol::EMPTY),
+            _ => self.symbols.find(hash(text), |&symbol| self.spellings.matches(symbol, text)).copied(),
+        }
     }
 
     /// How many symbols there are.
     pub(crate) fn count(&self) -> usize {
-        self.symbols.len()
+        self.spellings.bounds.len() - 1
     }
 
     /// A symbol's spelling.

@@ -90,6 +90,7 @@ pub(crate) fn lower(cx: &mut Context, source: FunctionId, id: FuncId) -> Functio
         current: None,
         depth: 0,
     };
+    lowering.variables.add_block();
     lowering.seal(block);
     lowering.labels = (0..body.label_count).map(|_| lowering.new_block()).collect();
     lowering.receive_parameters(body, result);
@@ -163,6 +164,7 @@ impl<'c> BodyLowering<'_, 'c> {
         self.program.types.repr(ty)
     }
 
+    #[inline]
     fn repr_of(&self, id: ExprId) -> Repr {
         self.repr(self.node(id).ty)
     }
@@ -211,6 +213,7 @@ impl<'c> BodyLowering<'_, 'c> {
 
     /// A block that joins the layout when it is entered.
     fn new_block(&mut self) -> Block {
+        self.variables.add_block();
         self.func.blocks.push(Default::default())
     }
 

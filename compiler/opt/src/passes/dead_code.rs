@@ -1,7 +1,6 @@
 //! Removes the instructions and block parameters that no effect depends on.
 
-use kc_ir::{Block, Effects, EntityRef, Function, Inst, Value, ValueDef};
-use smallvec::SmallVec;
+use kc_ir::{Effects, EntityRef, Function, Inst, SecondaryMap, Value, ValueDef};
 
 use crate::edit::blocks::retain_params;
 
@@ -15,7 +14,7 @@ pub fn remove_dead_code(func: &mut Function) -> bool {
         let block = func.layout[position];
         let mut insts = std::mem::take(&mut func.blocks[block].insts);
         let before = insts.len();
-        insts.retain(|&inst| must_stay(func, inst) || func.result(inst).is_some_and(is_live));
+        insts.retain(|&inst| func.result(inst).is_some_and(is_live) || must_stay(func, inst));
         changed |= insts.len() < before;
         func.blocks[block].insts = insts;
     }
@@ -31,25 +30,33 @@ fn must_stay(func: &Function, inst: Inst) -> bool {
 }
 
 fn live_values(func: &Function) -> Vec<bool> {
-    let mut incoming = kc_ir::filled_map::<Block, SmallVec<[&[Value]; 2]>>(func.blocks.len());
-    let mut places = vec![0; func.value_count()];
+    // Each value that an edge passes, with the number of the one before it that the same parameter is passed.
+    let mut passed: Vec<(Value, u32)> = Vec::new();
+    // Numbers count from 1.
+    let mut last_passed = SecondaryMap::<Value, u32>::new();
     let mut live =
         Live { marks: vec![false; func.value_count()], pending: Vec::with_capacity(func.value_count()) };
     for &block in &func.layout {
-        let data = &func.blocks[block];
-        data.params.iter().zip(0u32..).for_each(|(param, place)| places[param.index()] = place);
-        for &inst in data.insts.iter().filter(|&&inst| must_stay(func, inst)) {
+        for &inst in func.blocks[block].insts.iter().filter(|&&inst| must_stay(func, inst)) {
             func.args(inst).iter().for_each(|&arg| live.mark(arg));
         }
         for edge in func.out_edges(block).iter().filter(|edge| !edge.args.is_empty()) {
-            incoming[edge.target].push(&edge.args);
+            last_passed.resize(func.value_count());
+            for (&param, &arg) in func.blocks[edge.target].params.iter().zip(&edge.args) {
+                passed.push((arg, last_passed[param]));
+                last_passed[param] = passed.len() as u32;
+            }
         }
     }
     while let Some(value) = live.pending.pop() {
         match func.def(value) {
             ValueDef::Result(inst) => func.args(inst).iter().for_each(|&arg| live.mark(arg)),
-            ValueDef::Param(block) => {
-                incoming[block].iter().for_each(|args| live.mark(args[places[value.index()] as usize]));
+            ValueDef::Param(_) => {
+                let mut number = last_passed[value];
+                while let Some(&(arg, earlier)) = number.checked_sub(1).map(|at| &passed[at as usize]) {
+                    live.mark(arg);
+                    number = earlier;
+                }
             }
             _ => {}
         }

@@ -32,7 +32,11 @@ const MANY_FOREIGN_CALLS: u8 = 8;
 
 /// Whether some function calls one that is defined.
 pub fn has_work(module: &Module) -> bool {
-    module.functions.values().flat_map(callees).any(|callee| module.functions[callee].is_defined())
+    let is_defined = |callee: FuncId| module.functions[callee].is_defined();
+    module
+        .functions
+        .values()
+        .any(|func| func.contains(|op| op == Opcode::Call) && callees(func).any(is_defined))
 }
 
 pub fn run(module: &mut Module, options: Options<'_>) -> Result<(), Diagnostic> {
@@ -64,8 +68,10 @@ pub fn run(module: &mut Module, options: Options<'_>) -> Result<(), Diagnostic> 
         }
         let func = &module.functions[id];
         pending.extend(callees(func));
-        let uses = func.all_insts().flat_map(|(_, inst)| func.uses(inst));
-        pending.extend(uses.filter_map(|value| function_at(func, value)));
+        if (0..func.value_count()).any(|value| function_at(func, Value::new(value)).is_some()) {
+            let uses = func.all_insts().flat_map(|(_, inst)| func.uses(inst));
+            pending.extend(uses.filter_map(|value| function_at(func, value)));
+        }
     }
     for (_, func) in module.functions.iter_mut().filter(|(id, _)| !used.contains(*id)) {
         *func = func.declaration();

@@ -26,7 +26,8 @@ impl Checker<'_> {
                     );
                     self.expose_members(base);
                 }
-                for declarator in self.nodes(declarators) {
+                for index in 0..declarators.len() {
+                    let declarator = self.unit.ast[declarators][index];
                     let Some(path) = declarator.name else { continue };
                     let (scope, ident) = (self.context.scope, self.last_segment(path).ident);
                     self.local_name(

@@ -104,7 +104,8 @@ impl Checker<'_> {
                     }
                     _ => self.declare_tag(base, specifiers, declarators),
                 }
-                for declarator in self.nodes(declarators) {
+                for index in 0..declarators.len() {
+                    let declarator = self.unit.ast[declarators][index];
                     let Some(path) = declarator.name else { continue };
                     let (scope, ident) = (self.context.scope, self.last_segment(path).ident);
                     self.declare_name(Declaration { scope, ident, specifiers, declarator, template });

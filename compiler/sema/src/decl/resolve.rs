@@ -191,8 +191,8 @@ impl Checker<'_> {
         owner: Option<FunctionId>,
     ) -> Vec<Parameter> {
         let mut parameters = Vec::with_capacity(list.len());
-        for (index, param) in self.nodes(list).into_iter().enumerate() {
-            let first = parameters.len();
+        for index in 0..list.len() {
+            let (param, first) = (self.unit.ast[list][index], parameters.len());
             let entity = if let TypeKind::PackExpansion(pattern) = self.node(param.ty).kind {
                 parameters.extend(self.expand(param.span, |this| this.new_parameter(param, pattern)));
                 let elements = parameters[first..].iter().map(|p: &Parameter| Entity::Local(p.local, owner));
@@ -246,8 +246,8 @@ impl Checker<'_> {
 
     pub fn attributes(&mut self, list: ast::List<Attribute>) -> Attributes {
         let mut attributes = Attributes::default();
-        for attribute in self.nodes(list) {
-            match attribute {
+        for index in 0..list.len() {
+            match self.unit.ast[list][index] {
                 Attribute::Aligned(expr) => match self.integer_constant(expr, "an alignment") {
                     Some((align @ 1..=0x1000_0000, _)) if (align as u32).is_power_of_two() => {
                         attributes.align = attributes.align.max(align as u32);

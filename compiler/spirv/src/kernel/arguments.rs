@@ -128,7 +128,7 @@ impl Kernel<'_> {
             Argument { name, role, location: Location::Block { offset, size: reg.ty.bytes() } }
         });
         KernelInterface {
-            name: self.func.name.to_string(),
+            name: String::from(&*self.func.name),
             features: Features::empty(),
             arguments: in_block.chain(std::mem::take(&mut self.arguments.bound)).collect(),
             block_bytes,

@@ -95,6 +95,7 @@ impl Kernel<'_> {
     /// condition, goes with every one.
     ///
     /// Hides from a careless driver the operands that it would fold: those of `x + 0`, `x * 0` and `x - x`.
+    #[inline(always)]
     fn operands(&mut self, inst: Inst, args: &[Value], index: usize, lanes: u8) -> [Reg; 3] {
         use Opcode::*;
         let (func, data) = (self.func, self.func.insts[inst]);

@@ -77,7 +77,7 @@ pub(crate) fn emit(
         backings: vec![None; plan.pointers.memories.len()],
         group: group::State::default(),
         reports: Reports::default(),
-        interface: Vec::new(),
+        interface: Vec::with_capacity(8),
     };
     kernel.code.zeroes_variables = plan.has_leaks();
     // Lavapipe in Mesa 26 overruns its stack when it packs 16 lanes of pairs.

@@ -126,6 +126,7 @@ impl Kernel<'_> {
         self.code.read(variable)
     }
 
+    #[inline]
     pub(super) fn define(&mut self, value: Value, regs: &[Reg]) {
         self.values.held[value] = Held { ids: ids_of(regs), home: self.values.block };
     }
@@ -194,7 +195,9 @@ impl Kernel<'_> {
     /// A value that no block defines.
     fn make(&mut self, value: Value) -> Regs {
         let ty = self.func.ty(value);
-        if let Some((memory, offset)) = self.plan.pointers.home(value) {
+        if ty == Type::PTR
+            && let Some((memory, offset)) = self.plan.pointers.home(value)
+        {
             return Regs::from_slice(&[self.address_in(memory, offset)]);
         }
         let bits = match self.func.def(value) {

@@ -97,7 +97,7 @@ impl Demands {
     }
 
     /// For a float sum or difference: the index of an operand that is a product, and its factors.
-    #[inline]
+    #[inline(always)]
     pub fn fusion<'f>(&self, func: &'f Function, inst: Inst) -> Option<(usize, &'f [Value])> {
         let operand = usize::from(self.fused[inst]?);
         func.operation(func.args(inst)[operand]).map(|(_, factors)| (operand, factors))
@@ -109,10 +109,13 @@ impl Demands {
     }
 
     /// Whether a comparison is of two pointers into one memory, which their offsets decide.
-    #[inline]
+    #[inline(always)]
     pub fn compares_offsets(func: &Function, pointers: &Pointers, inst: Inst) -> bool {
-        let memory = |operand: usize| pointers.memory_of(func, func.args(inst)[operand]);
-        func.insts[inst].op.rule() == Rule::IntCompare && memory(0).is_some() && memory(0) == memory(1)
+        let is_in_one_memory = |args: &[Value]| {
+            let memory = |operand: usize| pointers.memory_of(func, args[operand]);
+            func.ty(args[0]) == Type::PTR && memory(0).is_some() && memory(0) == memory(1)
+        };
+        func.insts[inst].op.rule() == Rule::IntCompare && is_in_one_memory(func.args(inst))
     }
 }
 

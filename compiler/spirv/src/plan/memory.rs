@@ -197,7 +197,7 @@ impl Access {
     pub const WORD: Access = Access { ty: Type::I32, align: 4, is_volatile: false };
 
     /// The access that an instruction makes through its first operand.
-    #[inline]
+    #[inline(always)]
     pub fn of(func: &Function, inst: Inst) -> Option<Access> {
         let data = &func.insts[inst];
         let (ty, align) = match data.op {

@@ -82,9 +82,17 @@ impl Pointers {
         classes.nullable().for_each(|class| reaches[class].has_null = true);
         classes.wild().into_iter().for_each(|class| reaches[class].has_addresses = true);
 
-        let (homes, pooled) = Default::default();
-        let mut pointers =
-            Pointers { memories: Vec::new(), classes, reaches, homes, pool: None, pooled, options: *options };
+        let (homes, pooled) =
+            (FxHashMap::with_capacity_and_hasher(roots.len(), Default::default()), FxHashMap::default());
+        let mut pointers = Pointers {
+            memories: Vec::with_capacity(roots.len()),
+            classes,
+            reaches,
+            homes,
+            pool: None,
+            pooled,
+            options: *options,
+        };
         roots.into_iter().try_for_each(|root| pointers.house(module, func, root))?;
         pointers.note_accesses(func, cfg)?;
         check_size(

@@ -3,7 +3,7 @@
 //! A barrier must order global memory as well as shared, which costs a wait for outstanding stores. Most
 //! kernels write their results after their last barrier, and need not pay.
 
-use kc_ir::{Block, Cfg, EntitySet, Function, Inst, Opcode};
+use kc_ir::{Block, Cfg, EntitySet, Flags, Function, Inst, Opcode};
 
 use super::{Access, Pointee, Pointers, Storage};
 
@@ -32,8 +32,9 @@ impl Sharing {
         let mut sharing = Sharing::default();
         let mut has_barriers = false;
         for &inst in cfg.order().iter().flat_map(|&block| &func.blocks[block].insts) {
-            let is_volatile =
-                Access::of(func, inst).is_some_and(|access| access.is_volatile) && in_buffer(inst);
+            let is_volatile = func.insts[inst].flags.contains(Flags::VOLATILE)
+                && Access::of(func, inst).is_some()
+                && in_buffer(inst);
             sharing.crosses_groups |= is_volatile || func.insts[inst].op == Opcode::Fence;
             has_barriers |= is_barrier(func, inst);
         }

@@ -124,7 +124,8 @@ impl<'a> Parser<'a> {
 
     /// From `start` to the last token taken.
     fn span_from(&self, start: Span) -> Span {
-        self.sources.join(start, self.previous_span())
+        let last = self.previous_span();
+        if start == last { start } else { self.sources.join(start, last) }
     }
 
     fn bump(&mut self) -> Token {

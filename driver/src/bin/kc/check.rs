@@ -19,15 +19,24 @@ pub fn check(
     source.options.explain = true;
     let program = source.compile(errors)?;
     let halves = program.half_reports()?;
+    let answer = program.timed("format outputs", || match format {
+        OutputFormat::Json => as_json(&program, (source.options.half != Half::Off).then_some(&halves)),
+        OutputFormat::Text => as_text(&program, &halves, errors),
+    });
     console::complain(&program.take_trace());
-    if format == OutputFormat::Json {
-        let loops: Vec<_> = program.verdicts().iter().map(|report| describe(&program, report)).collect();
-        let mut answer = json!({"loops": loops});
-        if source.options.half != Half::Off {
-            answer["halves"] = halves.iter().map(describe_halves).collect();
-        }
-        return console::print_json(&answer);
+    console::print(answer)
+}
+
+fn as_json(program: &Program, halves: Option<&[HalfReport]>) -> String {
+    let loops: Vec<_> = program.verdicts().iter().map(|report| describe(program, report)).collect();
+    let mut answer = json!({"loops": loops});
+    if let Some(halves) = halves {
+        answer["halves"] = halves.iter().map(describe_halves).collect();
     }
+    console::json_line(&answer)
+}
+
+fn as_text(program: &Program, halves: &[HalfReport], errors: ErrorFormat) -> String {
     let format = match errors {
         ErrorFormat::Human => console::human(&std::io::stdout()),
         other => other.format(),
@@ -38,7 +47,7 @@ pub fn check(
     if matches!(errors, ErrorFormat::Human) {
         text += &tally(program.verdicts());
     }
-    console::print(text)
+    text
 }
 
 fn describe(program: &Program, report: &LoopReport) -> serde_json::Value {

@@ -1,5 +1,6 @@
 //! `kc FILE`: compiles, and writes what `--emit` asks for.
 
+use std::borrow::Cow;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
@@ -60,20 +61,11 @@ pub fn emit(file: &Path, cli: &Cli) -> Result<(), Error> {
     let options = ObjectOptions { context_forms: true, ..ObjectOptions::default() };
     let object = if wants(&[Emit::Obj, Emit::Staticlib]) { program.object(options)? } else { Vec::new() };
     let mut outputs = Outputs::protecting(program.files_read());
-    for (kind, path) in &wanted {
+    let contents = |kind| {
         let text = match kind {
-            Emit::Spirv => {
-                outputs.add_bytes(path, kernels().bytes())?;
-                continue;
-            }
-            Emit::Obj => {
-                outputs.add_bytes(path, &object)?;
-                continue;
-            }
-            Emit::Staticlib => {
-                outputs.add_bytes(path, &cc::archive(&[(stem, &object)])?)?;
-                continue;
-            }
+            Emit::Spirv => return Ok(Cow::from(kernels().bytes())),
+            Emit::Obj => return Ok(Cow::from(&object)),
+            Emit::Staticlib => return cc::archive(&[(stem, &object)]).map(Cow::from),
             Emit::Header => program.header(),
             Emit::Ast => kc::syntax_tree(&source.path, &source.bytes, &source.options)?,
             Emit::Ir => program.tidy_ir().to_string(),
@@ -83,10 +75,15 @@ pub fn emit(file: &Path, cli: &Cli) -> Result<(), Error> {
             Emit::Reflect => kernels().reflection_json(),
             Emit::DepInfo => make_rule(&wanted, &program),
         };
-        outputs.add_bytes(path, text.as_bytes())?;
+        Ok(text.into_bytes().into())
+    };
+    for (kind, path) in &wanted {
+        let bytes = program.timed("format outputs", || contents(*kind))?;
+        program.timed("write outputs", || outputs.add_bytes(path, &bytes))?;
     }
+    let written = program.timed("write outputs", || outputs.commit());
     console::complain(&program.take_trace());
-    outputs.commit()
+    written
 }
 
 pub fn escape_for_make(path: &Path) -> String {

@@ -46,18 +46,18 @@ pub fn run(args: &Run, errors: ErrorFormat) -> Result<u8, Error> {
     }
     let entry = choose_entry(&program)?;
     let call = Call::new(args, &program, entry)?;
-    let inputs = bind::bind(&program, entry, call.takes_parameters(), &args.arguments)?;
+    let inputs = program.timed("read inputs", || bind::bind(&program, entry, call.takes_parameters(), &args.arguments))?;
     let keep_levels = inputs.arrays().any(|given| given.is_picture);
     overflow::report_as_error(errors);
     let reference = (args.verify && !source.options.verify)
-        .then(|| run_reference(&source, &call, inputs.clone()))
+        .then(|| program.timed("reference run", || run_reference(&source, &call, inputs.clone())))
         .transpose()?;
     let finished = call.run(&program, args.device, inputs, args.repeat)?;
 
     let sources = program.files_read().iter().map(PathBuf::as_path);
     let mut outputs =
         Outputs::protecting(sources.chain(args.arguments.iter().map(|(_, text)| Path::new(text))));
-    let mut summary = Summary::new(&finished, reference.as_ref());
+    let mut summary = program.timed("summarize", || Summary::new(&finished, reference.as_ref()));
     for (name, given) in &finished.arrays {
         let in_folder = args
             .out_dir
@@ -67,14 +67,15 @@ pub fn run(args: &Run, errors: ErrorFormat) -> Result<u8, Error> {
         for path in
             in_folder.chain(args.out.iter().filter(|(out, _)| out == name).map(|(_, path)| path.into()))
         {
-            outputs.add_array(&path, restored(given).as_ref().unwrap_or(&given.array), keep_levels)?;
+            let add = || outputs.add_array(&path, restored(given).as_ref().unwrap_or(&given.array), keep_levels);
+            program.timed("write outputs", add)?;
             summary.saved(name, &path);
         }
     }
     if let Some(path) = &args.report {
         outputs.add_bytes(path, console::json_line(&summary).as_bytes())?;
     }
-    outputs.commit()?;
+    program.timed("write outputs", || outputs.commit())?;
     console::complain(&(program.take_trace() + &finished.report.verification()));
     match args.format {
         OutputFormat::Json => console::print_json(&summary)?,

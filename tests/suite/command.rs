@@ -42,6 +42,7 @@ pub fn trials() -> Vec<Trial> {
         verifies_and_repeats,
         says_what_half2_packs,
         emits_every_kind,
+        the_passes_times_add_up,
         wrong_usage_is_status_2,
         works_without_vulkan
     ]
@@ -221,6 +222,23 @@ fn says_what_half2_packs(here: &Folder) {
     );
     succeeded(&here.kc("scale.c -C half=half2 --emit reflect=scale.json"));
     assert_eq!(std::fs::read_to_string(here.path("scale.json")).unwrap().matches("holds_halves").count(), 2);
+}
+
+fn the_passes_times_add_up(here: &Folder) {
+    for (command, stages) in [
+        ("scale.c --emit spirv-asm", ["spirv", "disassemble", "write outputs"]),
+        ("check scale.c", ["parallelize", "render diagnostics", "format outputs"]),
+        ("run scale.c by=2 a=[[1,2]] --out-dir out", ["read inputs", "run", "write outputs"]),
+    ] {
+        let printed = String::from_utf8(here.kc(&format!("{command} -Z time-passes")).stderr).unwrap();
+        let rows = printed.lines().filter_map(|line| line.trim().split_once(" ms  "));
+        let (times, names): (Vec<f64>, Vec<&str>) =
+            rows.map(|(time, name)| (time.parse::<f64>().unwrap(), name)).unzip();
+        assert!(stages.iter().all(|stage| names.contains(stage)), "{printed}");
+        assert!(names.ends_with(&["other", "total"]), "{printed}");
+        let (total, parts) = times.split_last().unwrap();
+        assert!((parts.iter().sum::<f64>() - total).abs() < 0.001 * times.len() as f64, "{printed}");
+    }
 }
 
 fn emits_every_kind(here: &Folder) {

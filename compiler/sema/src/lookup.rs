@@ -34,7 +34,8 @@ impl Checker<'_> {
                     return self
                         .find_among(&entries, name, space)
                         .or_else(|| self.find_in(scope, name, space))
-                        .or(inherited);
+                        .or(inherited)
+                        .or_else(|| self.launch_variable(name).filter(|_| space == Space::Ordinary));
                 }
                 ScopeKind::Class(record) => match self.find_member_with_owner(record, name, space) {
                     Some((owner, entity)) if self.classes[record].dependent_bases.contains(&owner) => {
@@ -83,7 +84,9 @@ impl Checker<'_> {
         space: Space,
     ) -> Option<Entity> {
         let entries = self.unit.index.lookup_in(namespace, name);
+        let may_be_launch_variable = namespace == NamespaceId::GLOBAL && space == Space::Ordinary;
         self.find_among(&entries, name, space)
+            .or_else(|| may_be_launch_variable.then(|| self.launch_variable(name))?)
     }
 
     /// A member of a class that is complete or being defined, or of its bases.
@@ -103,6 +106,9 @@ impl Checker<'_> {
 
     /// Declares the items of `entries`, and returns what they make of `name`.
     fn find_among(&mut self, entries: &[Entry], name: Symbol, space: Space) -> Option<Entity> {
+        if entries.is_empty() {
+            return None;
+        }
         let is_tag =
             |entry: &Entry| matches!(entry.kind, EntryKind::TagDefinition | EntryKind::TagDeclaration);
         let mut namespaces = SmallVec::<[NamespaceId; 2]>::new();

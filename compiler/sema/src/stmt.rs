@@ -130,6 +130,7 @@ impl Checker<'_> {
     }
 
     fn statements(&mut self, list: ast::List<ast::StmtId>, out: &mut Vec<StmtId>) {
+        out.reserve(2 * list.len());
         for index in 0..list.len() {
             self.statement(self.unit.ast[list][index], out);
         }

@@ -38,15 +38,17 @@ const CAPABILITIES: &[(Features, Capability, Option<&str>)] = &[
 pub(crate) struct Section(pub Vec<u32>);
 
 impl Section {
+    /// Inlined, so that words of a known number are copied without a call.
+    #[inline(always)]
     pub fn push(&mut self, op: Op, operands: &[u32]) {
         self.push_parts(op, operands, &[]);
     }
 
     #[inline(always)]
     pub fn push_parts(&mut self, op: Op, head: &[u32], tail: &[u32]) {
-        // A few words are copied faster than `memcpy` is called.
-        let first = ((1 + head.len() + tail.len()) as u32) << 16 | op as u32;
-        self.0.extend([first].into_iter().chain(head.iter().copied()).chain(tail.iter().copied()));
+        self.0.push(((1 + head.len() + tail.len()) as u32) << 16 | op as u32);
+        self.0.extend_from_slice(head);
+        self.0.extend_from_slice(tail);
     }
 
     /// An instruction with a string among its operands.

@@ -36,6 +36,16 @@ predefined! {
     pub DECLTYPE = "<decltype>";
     /// `this`.
     pub THIS = "this";
+    /// CUDA's `threadIdx`.
+    pub THREAD_INDEX = "threadIdx";
+    /// CUDA's `blockIdx`.
+    pub BLOCK_INDEX = "blockIdx";
+    /// CUDA's `blockDim`.
+    pub BLOCK_SIZE = "blockDim";
+    /// CUDA's `gridDim`.
+    pub GRID_SIZE = "gridDim";
+    /// The type of those four.
+    pub UINT3 = "uint3";
     pub(crate) DEFINED = "defined";
     pub(crate) PRAGMA = "_Pragma";
     pub(crate) VA_ARGS = "__VA_ARGS__";

@@ -148,6 +148,7 @@ impl<'w> Code<'w> {
     }
 
     /// An instruction whose result is not a register, such as a pointer.
+    #[inline]
     pub fn untyped(&mut self, op: Op, ty: Id, operands: &[u32]) -> Id {
         let id = self.writer.id();
         self.section().push_parts(op, &[ty, id], operands);

@@ -1,8 +1,4 @@
 // Where a thread is, and how it meets the others of its block and its warp.
-extern const uint3 threadIdx;
-extern const uint3 blockIdx;
-extern const uint3 blockDim;
-extern const uint3 gridDim;
 void __syncthreads() asm("__kc_barrier");
 int __syncthreads_count(bool) asm("__kc_barrier_count");
 int __syncthreads_or(bool vote) { return __kc_barrier_count(vote) != 0; }

@@ -71,7 +71,7 @@ TEST(atomics) {
 }
 
 TEST(warps) {
-    int lane = threadIdx.x % warpSize;
+    int lane = ::threadIdx.x % warpSize;
     CHECK(__shfl_sync(~0u, 0.5 * lane, 9, 8) == 0.5 * (lane / 8 * 8 + 1));
     CHECK(__shfl_up_sync(~0u, lane, 2, 4) == (lane % 4 < 2 ? lane : lane - 2));
     CHECK(__shfl_xor_sync(~0u, lane, 8, 8) == (lane & ~8));

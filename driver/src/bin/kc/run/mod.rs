@@ -46,7 +46,8 @@ pub fn run(args: &Run, errors: ErrorFormat) -> Result<u8, Error> {
     }
     let entry = choose_entry(&program)?;
     let call = Call::new(args, &program, entry)?;
-    let inputs = program.timed("read inputs", || bind::bind(&program, entry, call.takes_parameters(), &args.arguments))?;
+    let inputs = program
+        .timed("read inputs", || bind::bind(&program, entry, call.takes_parameters(), &args.arguments))?;
     let keep_levels = inputs.arrays().any(|given| given.is_picture);
     overflow::report_as_error(errors);
     let reference = (args.verify && !source.options.verify)
@@ -67,7 +68,8 @@ pub fn run(args: &Run, errors: ErrorFormat) -> Result<u8, Error> {
         for path in
             in_folder.chain(args.out.iter().filter(|(out, _)| out == name).map(|(_, path)| path.into()))
         {
-            let add = || outputs.add_array(&path, restored(given).as_ref().unwrap_or(&given.array), keep_levels);
+            let add =
+                || outputs.add_array(&path, restored(given).as_ref().unwrap_or(&given.array), keep_levels);
             program.timed("write outputs", add)?;
             summary.saved(name, &path);
         }

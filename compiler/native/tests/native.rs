@@ -13,6 +13,8 @@ const INTS: [Type; 4] = [Type::I8, Type::I16, Type::I32, Type::I64];
 const FLOATS: [Type; 3] = [Type::F16, Type::F32, Type::F64];
 const OPERAND_BYTES: usize = 128;
 
+type Compiled = Box<dyn Fn(&mut [u8])>;
+
 fn c_library(name: &str) -> Option<*const u8> {
     // SAFETY: loading the math library runs no foreign initialiser that matters.
     static LIBM: LazyLock<libloading::Library> =
@@ -22,7 +24,7 @@ fn c_library(name: &str) -> Option<*const u8> {
 }
 
 /// Compiles `void f(ptr)` and gives a way to call it.
-fn compile(mut module: Module, build: impl FnOnce(&mut Builder<'_>, Value)) -> impl Fn(&mut [u8]) {
+fn compile(mut module: Module, build: impl FnOnce(&mut Builder<'_>, Value)) -> Compiled {
     let mut func = Function::new("f", vec![Type::PTR], vec![]);
     let mut to = Builder::define(&mut func);
     let memory = to.func.param_values()[0];
@@ -31,14 +33,14 @@ fn compile(mut module: Module, build: impl FnOnce(&mut Builder<'_>, Value)) -> i
     let id = module.functions.push(func);
     let mut jit = Jit::new(&module, c_library).unwrap();
     jit.compile(&module, &[Symbol::Function(id)], Purpose::Host).unwrap();
-    move |memory| {
+    Box::new(move |memory| {
         // SAFETY: this is the function's signature, and each test gives it the memory that it uses.
         unsafe {
             std::mem::transmute::<*const u8, extern "C" fn(*mut u8)>(jit.function(id).unwrap())(
                 memory.as_mut_ptr(),
             )
         }
-    }
+    })
 }
 
 fn stored(ty: Type) -> Type {
@@ -57,6 +59,11 @@ fn random_lane(rng: &mut Rng, ty: Type) -> u64 {
         (true, _) => ty.float_bits(ty.float_value(rng.u64(..)) + std::hint::black_box(0.0)),
         _ => rng.u64(..),
     }
+}
+
+fn bytes_of(datum: &Datum) -> Vec<u8> {
+    let size = datum.ty().lane().bytes() as usize;
+    datum.lanes().iter().flat_map(|lane| lane.to_le_bytes().into_iter().take(size)).collect()
 }
 
 /// `constants` follow the operands that are read from memory.
@@ -79,9 +86,8 @@ fn agrees(op: Opcode, ty: Type, imm: u32, operands: &[Type], constants: &[Datum]
             operands.iter().map(|&ty| Datum::from_fn(ty, |_| random_lane(rng, ty))).collect();
         let mut memory = vec![0; operands.len() * OPERAND_BYTES];
         for (arg, place) in args.iter().zip(memory.chunks_mut(OPERAND_BYTES)) {
-            for (lane, place) in arg.lanes().iter().zip(place.chunks_mut(arg.ty().lane().bytes() as usize)) {
-                place.copy_from_slice(&lane.to_le_bytes()[..place.len()]);
-            }
+            let bytes = bytes_of(arg);
+            place[..bytes.len()].copy_from_slice(&bytes);
         }
         args.extend_from_slice(constants);
         let Some(want) = eval(op, ty, imm, &args) else { continue };
@@ -121,7 +127,7 @@ fn arithmetic_and_comparisons() {
             Rule::FloatCompare => (FLOATS.to_vec(), 2, true),
             _ => continue,
         };
-        for ty in scalars.iter().flat_map(|ty| [1, 2, 8].map(|lanes| ty.with_lanes(lanes))) {
+        for ty in scalars.iter().flat_map(|ty| [1, 2, 4, 16].map(|lanes| ty.with_lanes(lanes))) {
             agrees(
                 op,
                 if compares { ty.with_scalar(Scalar::Bool) } else { ty },
@@ -161,7 +167,7 @@ fn conversions() {
             (true, false) => &[FToS, FToU],
             (true, true) => &[FConvert],
         };
-        for (&op, lanes) in ops.iter().flat_map(|op| [(op, 1), (op, 8)]) {
+        for (&op, lanes) in ops.iter().flat_map(|op| [(op, 1), (op, 4), (op, 16)]) {
             agrees(op, to.with_lanes(lanes), 0, &[from.with_lanes(lanes)], &[]);
         }
     }
@@ -171,7 +177,7 @@ fn conversions() {
 fn moving_lanes() {
     let rng = &mut Rng::with_seed(1);
     for scalar in [&INTS[..], &FLOATS[..], &[Type::BOOL]].concat() {
-        for lanes in [3, 4, 16] {
+        for lanes in [3, 4, 8, 12, 16] {
             let ty = scalar.with_lanes(lanes);
             agrees(Opcode::Select, ty, 0, &[Type::BOOL.with_lanes(lanes), ty, ty], &[]);
             agrees(Opcode::Select, ty, 0, &[Type::BOOL, ty, ty], &[]);
@@ -187,6 +193,110 @@ fn moving_lanes() {
     agrees(Opcode::AnyLane, Type::BOOL, 0, &[Type::BOOL.with_lanes(4)], &[]);
     agrees(Opcode::Bitcast, Type::I32, 0, &[Type::I8.with_lanes(4)], &[]);
     agrees(Opcode::Bitcast, Type::I16.with_lanes(8), 0, &[Type::F64.with_lanes(2)], &[]);
+}
+
+/// Builds an expression, and works out its value alongside.
+struct Expression<'a, 'b> {
+    to: &'a mut Builder<'b>,
+    rng: &'a mut Rng,
+    /// Vectors of `i32`.
+    made: Vec<(Value, Datum)>,
+}
+
+impl Expression<'_, '_> {
+    fn apply(&mut self, op: Opcode, ty: Type, operands: &[&(Value, Datum)]) -> (Value, Datum) {
+        let (values, data): (Vec<_>, Vec<_>) = operands.iter().map(|&operand| operand.clone()).unzip();
+        (self.to.value(op, ty, 0, &values), eval(op, ty, 0, &data).unwrap())
+    }
+
+    fn constant(&mut self, ty: Type, choices: &[i64]) -> (Value, Datum) {
+        let number = choices[self.rng.usize(..choices.len())];
+        (self.to.int(ty, number), Datum::splat(ty, number as u64))
+    }
+
+    fn operand(&mut self) -> (Value, Datum) {
+        match self.rng.u8(..4) {
+            0 => {
+                self.constant(self.made[0].1.ty(), &[0, 1, -1, 3, 77, 127, 128, -128, 255, 256, 32768, 70000])
+            }
+            1 => self.made[self.made.len() - 1].clone(),
+            _ => self.made[self.rng.usize(..self.made.len())].clone(),
+        }
+    }
+
+    fn grow(&mut self) {
+        use Opcode::*;
+        const OPS: [Opcode; 25] = [
+            Add, Sub, Mul, And, Or, Xor, SMin, SMax, UMin, UMax, Not, Abs, Shl, LShr, AShr, SDiv, UDiv, Eq,
+            Ne, SLt, SLe, ULt, ULe, ZExt, SExt,
+        ];
+        let (op, a, b) = (OPS[self.rng.usize(..OPS.len())], self.operand(), self.operand());
+        let ty = a.1.ty();
+        let made = match op {
+            Not | Abs => self.apply(op, ty, &[&a]),
+            Shl | LShr | AShr | SDiv | UDiv => {
+                let constant = self.constant(ty, &[1, 3, 7, 8, 9, 15, 16, 25]);
+                self.apply(op, ty, &[&a, &constant])
+            }
+            ZExt | SExt => {
+                let scalar = if self.rng.bool() { Scalar::I8 } else { Scalar::I16 };
+                let narrow = self.apply(Narrow, ty.with_scalar(scalar), &[&a]);
+                self.apply(op, ty, &[&narrow])
+            }
+            _ if op.rule() == Rule::IntCompare => {
+                let holds = self.apply(op, ty.with_scalar(Scalar::Bool), &[&a, &b]);
+                let (then, otherwise) = (self.operand(), self.operand());
+                match self.rng.bool() {
+                    true => self.apply(Select, ty, &[&holds, &then, &otherwise]),
+                    false => self.apply(ZExt, ty, &[&holds]),
+                }
+            }
+            _ => self.apply(op, ty, &[&a, &b]),
+        };
+        self.made.push(made);
+    }
+}
+
+#[test]
+fn promoted_bytes_and_shorts_keep_their_values_in_narrow_lanes() {
+    for seed in 0..1000 {
+        let (rng, mut memory, mut want) = (&mut Rng::with_seed(seed), Vec::new(), Vec::new());
+        let ty = Type::I32.with_lanes(if rng.bool() { 8 } else { 16 });
+        let run = compile(Module::default(), |to, start| {
+            let mut expression = Expression { to, rng, made: Vec::new() };
+            for input in [
+                Type::I8.with_lanes(ty.lanes),
+                Type::I8,
+                Type::I8.with_lanes(ty.lanes),
+                Type::I16.with_lanes(ty.lanes),
+            ] {
+                let address = expression.to.offset(start, memory.len() as i64);
+                let loaded = (
+                    expression.to.load(input, address),
+                    Datum::from_fn(input, |_| random_lane(expression.rng, input)),
+                );
+                memory.extend(bytes_of(&loaded.1));
+                let extension = if expression.rng.u8(..3) == 0 { Opcode::SExt } else { Opcode::ZExt };
+                let word = expression.apply(extension, input.with_scalar(Scalar::I32), &[&loaded]);
+                let vector =
+                    if input.is_vector() { word } else { expression.apply(Opcode::Splat, ty, &[&word]) };
+                expression.made.push(vector);
+            }
+            (0..10).for_each(|_| expression.grow());
+            for scalar in [Scalar::I8, Scalar::I8, Scalar::I16, Scalar::I32] {
+                let mut result = expression.operand();
+                if scalar != Scalar::I32 {
+                    result = expression.apply(Opcode::Narrow, ty.with_scalar(scalar), &[&result]);
+                }
+                let address = expression.to.offset(start, want.len() as i64);
+                expression.to.store(address, result.0);
+                want.extend(bytes_of(&result.1));
+            }
+        });
+        memory.resize(memory.len().max(want.len()), 0);
+        run(&mut memory);
+        assert_eq!(memory[..want.len()], want, "seed {seed}");
+    }
 }
 
 #[test]

@@ -21,6 +21,7 @@ pub use edit::variables::{Variable, Variables, repair_ssa, repair_ssa_of_copies}
 pub use manager::{Observer, Options};
 pub use passes::checks::{Trust, lower_checks};
 pub use passes::dead_code::remove_dead_code;
+pub use passes::narrow::narrow_lanes;
 pub use passes::proofs::{Known, LaunchSizes, Prover};
 pub use pipeline::{
     canonicalize, clean_up, insert_checks, optimize_host, optimize_kernel, pass_names, run_passes,

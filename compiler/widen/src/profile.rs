@@ -1,6 +1,6 @@
 //! Classes a body by how it walks memory, and estimates what code costs.
 
-use kc_ir::{Cfg, Dominators, Effects, Function, Inst, Loops, Opcode, Root, Roots};
+use kc_ir::{Cfg, Dominators, Effects, Function, Inst, Loops, Opcode, Root, Roots, Type};
 
 use crate::lanes::{Analysed, Assumes, Lanes, Packing, Shape};
 use crate::memory::Access;
@@ -33,6 +33,8 @@ pub struct Profile {
     pub loops: bool,
     /// Its instructions, once the math library is expanded.
     size: u32,
+    /// Whether it is so short, and its accesses so plain, that more lanes would still fit the registers.
+    is_light: bool,
 }
 
 impl Profile {
@@ -50,7 +52,7 @@ impl Profile {
             false if tiles && crosses(body) => Pattern::Crossing,
             false => Pattern::Stream,
         };
-        Profile { pattern, loops, size }
+        Profile { pattern, loops, size, is_light: size < tuning.light_body && walks_in_order(body) }
     }
 
     /// The tile to try first.
@@ -62,6 +64,9 @@ impl Profile {
             Pattern::Contraction => tuning.contraction,
             Pattern::Looping => tuning.looping,
         };
+        if self.is_light && tile[1] == 1 {
+            tile[0] = Type::MAX_LANES.into();
+        }
         while tile != [1, 1] && self.size.saturating_mul(tile[0] * tile[1]) > tuning.tile_budget {
             tile[usize::from(2 * tile[1] > tile[0] && tile[1] > 1)] /= 2;
         }
@@ -112,6 +117,17 @@ fn crosses(body: &Function) -> bool {
         let stride = |axis: &Analysed| axis.shapes.of(&x.func, x.func.args(inst)[0]).stride();
         is_far(stride(&x)) && stride(&y) == Some(ty.bytes().into())
     })
+}
+
+/// Whether neighbours along axis 0 take the same path, and access memory, at one element or at adjacent ones.
+fn walks_in_order(body: &Function) -> bool {
+    let Some(Analysed { func, shapes, .. }) = along(body, 0) else { return false };
+    let is_in_order = |(_, inst)| {
+        let stride = shapes.of(&func, *func.args(inst).first()?).stride();
+        Access::moved(&func, inst).map(|ty| stride == Some(0) || stride == Some(ty.bytes().into()))
+    };
+    let mut accesses = func.all_insts().filter_map(is_in_order).peekable();
+    !shapes.diverges() && accesses.peek().is_some() && accesses.all(|is_in_order| is_in_order)
 }
 
 /// Whether addresses with this stride, or with none, each lie in a line of their own.

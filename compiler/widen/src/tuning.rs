@@ -26,6 +26,8 @@ pub struct Tuning {
     pub row_sharers: u32,
     /// The most instructions in a tile, which shrinks to fit.
     pub tile_budget: u32,
+    /// A body of fewer instructions than this takes as many lanes as a vector has, to repay its loop's overhead.
+    pub light_body: u32,
     /// Which of a tile's lanes along axis 0 are vectors.
     pub packing: Packing,
     /// Whether a tile comes in a second form, for rows that start on round addresses.
@@ -66,6 +68,7 @@ const GPU: Tuning = Tuning {
     looping: [1, 1],
     row_sharers: 8,
     tile_budget: 2048,
+    light_body: 0,
     packing: Packing::None,
     aligns: false,
     spread: true,
@@ -94,6 +97,7 @@ const SOFTWARE_VULKAN: Tuning = Tuning {
     looping: [4, 1],
     row_sharers: 1,
     tile_budget: 2048,
+    light_body: 0,
     packing: Packing::None,
     aligns: false,
     spread: false,
@@ -122,12 +126,13 @@ const CPU: Tuning = Tuning {
     looping: [8, 1],
     row_sharers: 16,
     tile_budget: 4096,
+    light_body: 40,
     packing: Packing::All,
     aligns: false,
     spread: false,
     stages: false,
     unroll: 4,
-    access_bytes: 0,
+    access_bytes: 16,
     group_invocations: 1,
     busy_group_invocations: 1,
     group_width: 1,
@@ -138,6 +143,9 @@ const CPU: Tuning = Tuning {
     histogram_bytes: 64 << 10,
     own_histograms: true,
 };
+
+/// Sixteen bytes fill a register.
+const CPU_NARROW: Tuning = Tuning { stream: [16, 1], looping: [16, 1], ..CPU };
 
 impl Tuning {
     /// The choices for running `body` in a launch of this scale.
@@ -152,6 +160,7 @@ impl Tuning {
             DeviceClass::Gpu => GPU,
             DeviceClass::SoftwareVulkan if is_narrow => SOFTWARE_NARROW,
             DeviceClass::SoftwareVulkan => SOFTWARE_VULKAN,
+            DeviceClass::Cpu if is_narrow => CPU_NARROW,
             DeviceClass::Cpu => CPU,
         };
         let halved = |size: TileSize| size.map(|side| side.div_ceil(2));

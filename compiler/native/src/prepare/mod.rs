@@ -26,6 +26,7 @@ pub(crate) fn prepare(func: &Function, module: &Module, purpose: Purpose, has_fm
             &kc_math::Options { fused_fma: has_fma, native: |op, _| op == Opcode::InverseSqrt },
         );
     }
+    kc_opt::narrow_lanes(&mut func);
     rewrite(&mut func, |to, inst| {
         division::by_constant(to, inst)
             .or_else(|| halves::convert(to, inst))

@@ -13,24 +13,16 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
     /// An operation that treats each lane alike: packed if the machine can, else lane by lane.
     pub(super) fn lane_wise(&mut self, inst: Inst) -> Result<Parts> {
         let (data, args) = (self.func.insts[inst], self.func.args(inst));
+        if is_packed(data.ty)
+            && let Some(parts) = self.packed(inst)?
+        {
+            return Ok(parts);
+        }
         let mut operands = SmallVec::<[(Type, Parts); 3]>::new();
         for &arg in args {
             operands.push((self.func.ty(arg), self.parts(arg)?));
         }
-        if data.op == Opcode::Select
-            && is_packed(data.ty)
-            && let Some((Opcode::FLt, &[low, high])) = self.func.operation(args[0])
-            && (args[1..] == [low, high] || args[1..] == [high, low])
-        {
-            let pairs = operands[1].1.iter().zip(&operands[2].1);
-            return Ok(pairs.map(|(&a, &b)| self.extreme(args[1] == low, a, b)).collect());
-        }
         let constant = args.get(1).and_then(|&second| self.func.as_const(second));
-        if is_packed(data.ty)
-            && let Some(parts) = self.packed(data.op, data.ty, &operands, constant)
-        {
-            return Ok(parts);
-        }
         let mut lanes = SmallVec::<[clif::Value; 16]>::new();
         for lane in 0..usize::from(data.ty.lanes) {
             let pick = |(ty, parts): &(Type, Parts)| {
@@ -117,7 +109,7 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
     }
 
     /// `a < b ? a : b`, or the same with `>`, in the form that Cranelift makes one instruction of.
-    fn extreme(&mut self, least: bool, a: clif::Value, b: clif::Value) -> clif::Value {
+    pub(super) fn extreme(&mut self, least: bool, a: clif::Value, b: clif::Value) -> clif::Value {
         let (low, high) = if least { (a, b) } else { (b, a) };
         let (ty, first_wins) = (self.type_of(a), self.to.ins().fcmp(FloatCC::LessThan, low, high));
         if !ty.is_vector() {
@@ -151,8 +143,10 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
         if !mask.is_vector() {
             return self.to.ins().select(condition, then, otherwise);
         }
+        // There is no blend of 16-bit lanes, but each of a mask's bytes is a mask too.
+        let mask = if mask == types::I16X8 { types::I8X16 } else { mask };
         if self.unit.output.isa().has_blendv_lowering(mask) {
-            let (then, otherwise) = (self.bitcast(mask, then), self.bitcast(mask, otherwise));
+            let [condition, then, otherwise] = [condition, then, otherwise].map(|it| self.bitcast(mask, it));
             let blended = self.to.ins().blendv(condition, then, otherwise);
             return self.bitcast(ty, blended);
         }

@@ -1,18 +1,31 @@
 //! How values lie in registers, and the operations that only move lanes about.
 //!
-//! A vector whose lanes come in fours is *packed* into 128-bit registers. Lanes narrower than 32
-//! bits are held in 32, with anything in the high bits; a `bool` lane is all ones or all zeros. Any
-//! other vector is one scalar for each lane. A scalar `bool` is a byte, 0 or 1, and an f16 its bits.
+//! A vector of 4, 8 or 16 lanes is *packed* into 128-bit registers, as it would lie in memory; what it leaves of
+//! a register holds anything. A packed `bool` is a *mask*, whose lanes are all ones or all zeros. They are as wide
+//! as those that were compared, but 32 bits wherever a type alone must tell. Any other vector is one scalar for
+//! each lane. A scalar `bool` is a byte, 0 or 1, and an f16 its bits.
 
 use cranelift_codegen::ir::{self as clif, Endianness, InstBuilder, MemFlagsData, types};
-use kc_ir::{Inst, Opcode, Scalar, Type};
+use kc_ir::{Inst, Opcode, Scalar, Type, Value};
 use smallvec::{SmallVec, smallvec};
 
+use super::picking::Source;
 use super::{Parts, Translator};
 use crate::unit::Result;
 
+pub(super) const REGISTER_BYTES: u32 = 16;
+
 pub(super) fn is_packed(ty: Type) -> bool {
-    ty.lanes.is_multiple_of(4)
+    ty.lanes >= 4 && ty.lanes.is_power_of_two()
+}
+
+pub(super) fn is_mask(ty: Type) -> bool {
+    is_packed(ty) && ty.scalar == Scalar::Bool
+}
+
+/// A register full of this lane.
+pub(super) fn register_of(lane: clif::Type) -> clif::Type {
+    lane.by(REGISTER_BYTES / lane.bytes()).expect("a lane fits in a register")
 }
 
 pub(super) fn scalar_type(scalar: Scalar) -> clif::Type {
@@ -30,17 +43,15 @@ pub(super) fn scalar_type(scalar: Scalar) -> clif::Type {
 pub(super) fn part_type(ty: Type) -> clif::Type {
     match ty.scalar {
         scalar if !is_packed(ty) => scalar_type(scalar),
-        Scalar::F32 => types::F32X4,
-        Scalar::F64 => types::F64X2,
-        Scalar::I64 | Scalar::Ptr => types::I64X2,
-        _ => types::I32X4,
+        Scalar::Bool => types::I32X4,
+        scalar => register_of(scalar_type(scalar)),
     }
 }
 
 /// The type of each register that a value takes.
 pub(crate) fn part_types(ty: Type) -> impl Iterator<Item = clif::Type> {
     let part = part_type(ty);
-    std::iter::repeat_n(part, usize::from(ty.lanes) / part.lane_count() as usize)
+    std::iter::repeat_n(part, u32::from(ty.lanes).div_ceil(part.lane_count()) as usize)
 }
 
 impl<M: cranelift_module::Module> Translator<'_, M> {
@@ -65,13 +76,27 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
     }
 
     pub(super) fn constant(&mut self, ty: Type, bits: u64) -> Parts {
-        let bits = if is_packed(ty) && ty.scalar == Scalar::Bool { bits.wrapping_neg() } else { bits };
         // Registers are worked on in pairs at least, so a pair may share a constant.
         let mut parts = Parts::new();
         for (index, part) in part_types(ty).enumerate() {
             parts.push(if index % 2 == 0 { self.int(part, bits) } else { parts[index - 1] });
         }
         parts
+    }
+
+    /// A packed vector of these values, if all are constants.
+    fn constants(&mut self, ty: Type, lanes: &[Value]) -> Option<Parts> {
+        (is_packed(ty) && !is_mask(ty)).then_some(())?;
+        let mut bytes = Vec::new();
+        for &lane in lanes {
+            bytes.extend(&self.func.as_const(lane)?.to_le_bytes()[..ty.lane().bytes() as usize]);
+        }
+        bytes.resize(bytes.len().max(REGISTER_BYTES as usize), 0);
+        let register = |bytes: &[u8]| {
+            let pooled = self.to.func.dfg.constants.insert(bytes.into());
+            self.to.ins().vconst(part_type(ty), pooled)
+        };
+        Some(bytes.chunks(REGISTER_BYTES as usize).map(register).collect())
     }
 
     pub(super) fn bitcast(&mut self, ty: clif::Type, value: clif::Value) -> clif::Value {
@@ -126,6 +151,16 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
         part_types(ty).map(|_| scalar).collect()
     }
 
+    /// A register whose first bytes are those of a scalar.
+    pub(super) fn start_register(&mut self, ty: clif::Type, mut scalar: clif::Value) -> clif::Value {
+        if self.type_of(scalar).bits() < 32 {
+            scalar = self.resize(types::I32, scalar, false);
+        }
+        let own = register_of(self.type_of(scalar));
+        let register = self.to.ins().scalar_to_vector(own, scalar);
+        self.bitcast(ty, register)
+    }
+
     /// A value from its lanes.
     pub(super) fn assemble(&mut self, ty: Type, lanes: &[clif::Value]) -> Parts {
         if !is_packed(ty) {
@@ -134,7 +169,7 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
         let part = part_type(ty);
         let register = |lanes: &[clif::Value]| {
             let first = self.held(ty, lanes[0]);
-            let mut register = self.to.ins().scalar_to_vector(part, first);
+            let mut register = self.start_register(part, first);
             for (index, &lane) in lanes.iter().enumerate().skip(1) {
                 let held = self.held(ty, lane);
                 register = self.to.ins().insertlane(register, held, index as u8);
@@ -148,11 +183,15 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
         let (data, args) = (self.func.insts[inst], self.func.args(inst));
         let (ty, from, lane) = (data.ty, self.func.ty(args[0]), data.imm as usize);
         if data.op == Opcode::Vector {
-            if let Some(parts) = self.reload_together(ty, args) {
+            let together = self.constants(ty, args).or_else(|| self.reload_together(ty, args));
+            if let Some(parts) = together.or_else(|| self.regroup(ty, args)) {
                 return Ok(parts);
             }
             let lanes = self.flatten(args)?;
             return Ok(self.assemble(ty, &lanes));
+        }
+        if data.op == Opcode::AnyLane {
+            return self.any_lane(args[0]).map(|any| smallvec![any]);
         }
         let mut parts = self.parts(args[0])?;
         Ok(match data.op {
@@ -174,22 +213,31 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
                 let second = (self.func.ty(args[1]), self.parts(args[1])?);
                 self.swizzle(ty, [(from, parts), second], &picks)
             }
-            Opcode::AnyLane => {
-                let merged = parts.into_iter().reduce(|a, b| self.to.ins().bor(a, b)).expect("it has a lane");
-                smallvec![if is_packed(from) { self.to.ins().vany_true(merged) } else { merged }]
-            }
-            _ if ty.lanes == from.lanes => {
+            _ if ty.lanes == from.lanes || is_packed(ty) && is_packed(from) => {
                 parts.into_iter().map(|part| self.bitcast(part_type(ty), part)).collect()
             }
             _ => self.reinterpret(from, &parts, ty),
         })
     }
 
+    fn any_lane(&mut self, value: Value) -> Result<clif::Value> {
+        let ty = self.func.ty(value);
+        let filling = 8 * REGISTER_BYTES / u32::from(ty.lanes);
+        let parts = match self.mask_bits(value).filter(|_| is_mask(ty)) {
+            Some(bits) => self.mask(value, bits.max(filling)),
+            None => self.parts(value)?,
+        };
+        let merged = parts.into_iter().reduce(|a, b| self.to.ins().bor(a, b)).expect("it has a lane");
+        Ok(if is_mask(ty) { self.to.ins().vany_true(merged) } else { merged })
+    }
+
     fn swizzle(&mut self, ty: Type, [first, second]: [(Type, Parts); 2], picks: &[u8]) -> Parts {
         if [ty, first.0, second.0].into_iter().all(is_packed) {
-            let (part, registers) = (part_type(ty), [&first.1[..], &second.1[..]].concat());
-            let width = part.lane_count() as u8;
-            return picks.chunks(width.into()).map(|picks| self.gather(part, &registers, picks)).collect();
+            let source = |&pick: &u8| match pick.checked_sub(first.0.lanes) {
+                None => Source::of_lane(ty, &first.1, pick.into()),
+                Some(pick) => Source::of_lane(ty, &second.1, pick.into()),
+            };
+            return self.permute(ty, &picks.iter().map(source).collect::<SmallVec<[_; 16]>>());
         }
         let pick = |&pick: &u8| match pick.checked_sub(first.0.lanes) {
             None => self.lane(first.0, &first.1, pick.into()),
@@ -197,23 +245,5 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
         };
         let lanes: SmallVec<[clif::Value; 16]> = picks.iter().map(pick).collect();
         self.assemble(ty, &lanes)
-    }
-
-    /// One register made of the picked lanes of others, merged in one register at a time.
-    fn gather(&mut self, part: clif::Type, registers: &[clif::Value], picks: &[u8]) -> clif::Value {
-        let width = picks.len() as u8;
-        let mut sources: SmallVec<[u8; 4]> = picks.iter().map(|pick| pick / width).collect();
-        sources.sort_unstable();
-        sources.dedup();
-        let mut result = registers[usize::from(sources[0])];
-        let mut places: SmallVec<[u8; 4]> = picks.iter().map(|pick| pick % width).collect();
-        for &source in &sources[1..] {
-            for (place, pick) in places.iter_mut().zip(picks).filter(|(_, pick)| *pick / width == source) {
-                *place = width + pick % width;
-            }
-            result = self.shuffle(part, [result, registers[usize::from(source)]], &places);
-            places = (0..width).collect();
-        }
-        if places.iter().copied().eq(0..width) { result } else { self.shuffle(part, [result; 2], &places) }
     }
 }

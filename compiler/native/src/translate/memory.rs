@@ -5,9 +5,9 @@ use cranelift_codegen::ir::{
     self as clif, AtomicRmwOp, InstBuilder, MemFlagsData, StackSlotData, StackSlotKind, types,
 };
 use kc_ir::{AtomicOp, GlobalId, Inst, Opcode, Scalar, Slot, Type, Value};
-use smallvec::{SmallVec, smallvec};
+use smallvec::smallvec;
 
-use super::lanes::{is_packed, part_type, part_types, scalar_type};
+use super::lanes::{is_packed, part_type, part_types, register_of, scalar_type};
 use super::{Parts, Translator};
 use crate::unit::{Result, unsupported};
 
@@ -18,6 +18,11 @@ const STACK_ALIGN: u32 = 16;
 const SLOT_LIMIT: u64 = 4 << 20;
 /// Longer copies call the C library.
 const INLINE_COPY_BYTES: u64 = 128;
+
+/// For a packed vector that does not fill a register, the float that is as large. That is stored straight from one.
+fn partial_register(ty: Type) -> Option<clif::Type> {
+    [types::F32, types::F64].into_iter().find(|word| is_packed(ty) && word.bytes() == ty.bytes())
+}
 
 impl<M: cranelift_module::Module> Translator<'_, M> {
     pub(super) fn stack_slot(&mut self, bytes: u32) -> clif::StackSlot {
@@ -110,43 +115,24 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
     }
 
     fn load(&mut self, ty: Type, flags: MemFlagsData, base: clif::Value, offset: i32) -> Parts {
-        if ty.bits() == 8 && flags == ACCESS {
-            let offsets: SmallVec<[i32; 16]> = (offset..).take(ty.lanes.into()).collect();
-            if let Some(parts) = self.pick(ty, base, &offsets) {
-                return parts;
-            }
+        if let Some(word) = partial_register(ty) {
+            let bytes = self.to.ins().load(word.as_int(), flags, base, offset);
+            return smallvec![self.start_register(part_type(ty), bytes)];
         }
-        let step = part_type(ty).lane_count() * ty.lane().bytes();
-        let part = |(index, part): (usize, clif::Type)| {
-            let offset = offset + index as i32 * step as i32;
-            match ty.bits() {
-                8 if is_packed(ty) => {
-                    let word = self.to.ins().load(types::I32, flags, base, offset);
-                    let bytes = self.to.ins().scalar_to_vector(types::I32X4, word);
-                    let bytes = self.bitcast(types::I8X16, bytes);
-                    let shorts = self.to.ins().uwiden_low(bytes);
-                    self.to.ins().uwiden_low(shorts)
-                }
-                16 if is_packed(ty) => self.to.ins().uload16x4(flags, base, offset),
-                _ => self.to.ins().load(part, flags, base, offset),
-            }
-        };
-        let parts: Parts = part_types(ty).enumerate().map(part).collect();
-        self.zero_extended.extend(parts.iter().copied().filter(|_| is_packed(ty) && ty.bits() < 32));
-        parts
+        let offsets = (offset..).step_by(part_type(ty).bytes() as usize);
+        part_types(ty)
+            .zip(offsets)
+            .map(|(part, offset)| self.to.ins().load(part, flags, base, offset))
+            .collect()
     }
 
     fn store(&mut self, ty: Type, parts: &[clif::Value], base: clif::Value, offset: i32) {
-        let step = part_type(ty).lane_count() * ty.lane().bytes();
-        for (index, &part) in parts.iter().enumerate() {
-            let gathered = match ty.bits() {
-                // A float is stored straight from its register.
-                8 if is_packed(ty) => Some(self.shuffle(types::F32X4, [part; 2], &[0, 4, 8, 12].repeat(4))),
-                16 if is_packed(ty) => Some(self.shuffle(types::F64X2, [part; 2], &[0, 2, 4, 6].repeat(2))),
-                _ => None,
-            };
-            let value = gathered.map_or(part, |gathered| self.to.ins().extractlane(gathered, 0));
-            self.to.ins().store(ACCESS, value, base, offset + index as i32 * step as i32);
+        for (&part, offset) in parts.iter().zip((offset..).step_by(part_type(ty).bytes() as usize)) {
+            let value = partial_register(ty).map_or(part, |word| {
+                let words = self.bitcast(register_of(word), part);
+                self.to.ins().extractlane(words, 0)
+            });
+            self.to.ins().store(ACCESS, value, base, offset);
         }
     }
 

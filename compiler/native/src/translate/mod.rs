@@ -10,16 +10,18 @@ mod picking;
 mod requests;
 mod structs;
 mod variadic;
+mod widths;
 
 use cranelift_codegen::ir::{self as clif, BlockArg, InstBuilder, TrapCode};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Switch};
 use kc_diagnostics::Span;
 use kc_ir::{Block, Cfg, Dominators, Edge, Function, Inst, Loops, Module, Opcode, Rule};
-use kc_ir::{Effects, EntitySet, SecondaryMap, Slot, Value, ValueDef};
+use kc_ir::{Effects, SecondaryMap, Slot, Value, ValueDef};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
 pub(crate) use self::lanes::part_types;
+use self::lanes::{is_mask, part_type};
 use crate::unit::{Result, Unit, unsupported};
 
 /// The registers that hold one value.
@@ -41,8 +43,8 @@ struct Translator<'a, M> {
     slots: SecondaryMap<Slot, Option<clif::StackSlot>>,
     /// The latest loads of this block, if nothing has been written since.
     unwritten_since: Vec<Value>,
-    /// The registers whose narrow lanes have no high bits set.
-    zero_extended: EntitySet<clif::Value>,
+    /// Likewise the registers that were loaded to pick lanes from.
+    windows: Vec<picking::Window>,
     /// For each pointer, the block that last asked for its extent, and the answer.
     extents: FxHashMap<Value, (Block, Parts)>,
     /// For a variadic function: what its named parameters take, and the registers that they leave.
@@ -74,7 +76,7 @@ pub(crate) fn translate<M: cranelift_module::Module>(
         depths: SecondaryMap::new(),
         slots: SecondaryMap::new(),
         unwritten_since: Vec::new(),
-        zero_extended: EntitySet::new(),
+        windows: Vec::new(),
         extents: FxHashMap::default(),
         named: structs::Usage::default(),
         spare: Vec::new(),
@@ -116,7 +118,8 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
                 }
                 match func.insts[inst] {
                     data if data.effects().intersects(Effects::WRITES | Effects::TERMINATOR) => {
-                        self.unwritten_since.clear()
+                        self.unwritten_since.clear();
+                        self.windows.clear();
                     }
                     data if data.op == Opcode::Load => self.unwritten_since.extend(func.result(inst)),
                     _ => {}
@@ -133,11 +136,13 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
     /// A value's registers. Constants and addresses are made anew at each use, where Cranelift can
     /// turn them into immediates and addressing modes.
     fn parts(&mut self, value: Value) -> Result<Parts> {
+        let ty = self.func.ty(value);
         Ok(match self.func.def(value) {
+            _ if is_mask(ty) => self.mask(value, part_type(ty).lane_bits()),
             ValueDef::Result(_) | ValueDef::Param(_) => self.values[value].clone(),
             ValueDef::Alias(other) => self.parts(other)?,
-            ValueDef::Const(bits) => self.constant(self.func.ty(value), bits),
-            ValueDef::Undef => self.constant(self.func.ty(value), 0),
+            ValueDef::Const(bits) => self.constant(ty, bits),
+            ValueDef::Undef => self.constant(ty, 0),
             ValueDef::Slot(slot) => smallvec![self.slot_address(slot)?],
             ValueDef::Global(id) => smallvec![self.global_address(id)?],
             ValueDef::Function(id) => smallvec![self.function_address(id)?],

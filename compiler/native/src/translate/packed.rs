@@ -1,152 +1,138 @@
 //! Lane-wise operations on packed vectors, for those that 128-bit registers do well.
 
 use cranelift_codegen::ir::{self as clif, InstBuilder, types};
-use kc_ir::{Opcode, Rule, Scalar, Type};
-use smallvec::SmallVec;
+use kc_ir::{Inst, Opcode, Rule, Type};
+use smallvec::{SmallVec, smallvec};
 
-use super::lanes::part_type;
+use super::lanes::{is_mask, part_type};
+use super::widths::HighBits;
 use super::{Parts, Translator};
+use crate::unit::Result;
 
 impl<M: cranelift_module::Module> Translator<'_, M> {
-    /// `None` if the operation must go lane by lane. `constant` is the second operand's.
-    pub(super) fn packed(
-        &mut self,
-        op: Opcode,
-        ty: Type,
-        operands: &[(Type, Parts)],
-        constant: Option<u64>,
-    ) -> Option<Parts> {
-        use Opcode::*;
-        let (from, first) = (operands[0].0, &operands[0].1);
-        match op {
-            Select => return Some(self.blend(ty, operands)),
-            _ if op.rule() == Rule::Convert => return self.convert(op, from, first, ty),
-            _ => {}
-        }
-        // Whether the operation looks at a narrow lane's high bits, and so how they must be filled.
-        let signed = match op {
-            SMin | SMax | Abs | SLt | SLe | AShr | SMulHigh => Some(true),
-            UMin | UMax | Eq | Ne | ULt | ULe | LShr | UMulHigh => Some(false),
-            _ => None,
-        };
-        let mut parts = Parts::new();
-        for index in 0..first.len() {
-            let operand = |(_, parts): &(Type, Parts)| match signed {
-                Some(signed) => self.fill_high_bits(from, parts[index], signed),
-                None => parts[index],
-            };
-            let args: SmallVec<[clif::Value; 3]> = operands.iter().map(operand).collect();
-            parts.push(match op {
-                Not => self.to.ins().bnot(args[0]),
-                Shl | LShr | AShr => self.shift(op, args[0], constant? as u32 % ty.bits()),
-                SMulHigh | UMulHigh if ty.scalar == Scalar::I32 => self.high_product(&args, op == SMulHigh),
-                CopySign => {
-                    let sign = self.int(part_type(ty), 1 << (ty.bits() - 1));
-                    self.to.ins().bitselect(sign, args[1], args[0])
-                }
-                _ => self.plain(op, &args, constant)?,
+    /// `None` if the operation must go lane by lane.
+    pub(super) fn packed(&mut self, inst: Inst) -> Result<Option<Parts>> {
+        let (data, args) = (self.func.insts[inst], self.func.args(inst));
+        // Logic on masks is cheapest in the narrowest that they have.
+        let masks = args.iter().filter(|&&arg| is_mask(self.func.ty(arg)));
+        let narrowest = masks.filter_map(|&arg| self.mask_bits(arg)).min().filter(|_| is_mask(data.ty));
+        let mask_bits = narrowest.unwrap_or(part_type(data.ty).lane_bits());
+        let mut operands = SmallVec::<[Parts; 3]>::new();
+        for &arg in args {
+            operands.push(if is_mask(self.func.ty(arg)) {
+                self.mask(arg, mask_bits)
+            } else {
+                self.parts(arg)?
             });
         }
-        Some(if ty.scalar == Scalar::Bool && from.bits() == 64 { self.narrow(&parts) } else { parts })
-    }
-
-    fn fill_high_bits(&mut self, ty: Type, part: clif::Value, signed: bool) -> clif::Value {
-        if !matches!(ty.scalar, Scalar::I8 | Scalar::I16) || !signed && self.zero_extended.contains(part) {
-            return part;
+        if data.op.rule() == Rule::Convert {
+            return Ok(self.convert(data.op, self.func.ty(args[0]), operands.swap_remove(0), data.ty));
         }
-        if signed {
-            let raised = self.shift(Opcode::Shl, part, 32 - ty.bits());
-            return self.shift(Opcode::AShr, raised, 32 - ty.bits());
-        }
-        let mask = self.int(types::I32X4, ty.truncate(u64::MAX));
-        self.to.ins().band(part, mask)
-    }
-
-    /// 32-bit lanes as 64-bit lanes, in two registers.
-    fn widen(&mut self, part: clif::Value, signed: bool) -> [clif::Value; 2] {
-        if signed {
-            [self.to.ins().swiden_low(part), self.to.ins().swiden_high(part)]
-        } else {
-            [self.to.ins().uwiden_low(part), self.to.ins().uwiden_high(part)]
-        }
-    }
-
-    /// The low halves of 64-bit lanes.
-    fn narrow(&mut self, parts: &[clif::Value]) -> Parts {
-        parts.chunks(2).map(|pair| self.shuffle(types::I32X4, [pair[0], pair[1]], &[0, 2, 4, 6])).collect()
-    }
-
-    fn high_product(&mut self, args: &[clif::Value], signed: bool) -> clif::Value {
-        let (a, b) = (self.widen(args[0], signed), self.widen(args[1], signed));
-        let products = [self.to.ins().imul(a[0], b[0]), self.to.ins().imul(a[1], b[1])];
-        self.shuffle(types::I32X4, products, &[1, 3, 5, 7])
-    }
-
-    fn blend(&mut self, ty: Type, operands: &[(Type, Parts)]) -> Parts {
-        let (condition, then, otherwise) = (&operands[0], &operands[1].1, &operands[2].1);
-        let masks: Parts = match (condition.0.is_vector(), ty.bits()) {
-            (false, _) => then.iter().map(|_| condition.1[0]).collect(),
-            (true, 64) => (condition.1.iter())
-                .flat_map(|&mask| {
-                    [[0, 0, 1, 1], [2, 2, 3, 3]].map(|picks| self.shuffle(types::I64X2, [mask; 2], &picks))
-                })
-                .collect(),
-            (true, _) => condition.1.clone(),
+        // Whether it is a choice of the lesser, or the greater, of two floats.
+        let takes_least = match self.func.operation(args[0]) {
+            Some((Opcode::FLt, &[low, high])) if args[1..] == [low, high] || args[1..] == [high, low] => {
+                Some(args[1] == low).filter(|_| data.op == Opcode::Select)
+            }
+            _ => None,
         };
-        (0..then.len()).map(|index| self.choose(masks[index], then[index], otherwise[index])).collect()
+        let constant = args.get(1).and_then(|&second| self.func.as_const(second));
+        let register = |index: usize| {
+            // A scalar condition goes with every register.
+            let args: SmallVec<[_; 3]> = operands.iter().map(|parts| parts[index % parts.len()]).collect();
+            match takes_least {
+                Some(least) => Some(self.extreme(least, args[1], args[2])),
+                None => self.one_register(data.op, &args, constant),
+            }
+        };
+        Ok((0..operands[operands.len() - 1].len()).map(register).collect())
     }
 
-    fn convert(&mut self, op: Opcode, from: Type, parts: &[clif::Value], to: Type) -> Option<Parts> {
+    /// `constant` is the second operand's.
+    fn one_register(
+        &mut self,
+        op: Opcode,
+        args: &[clif::Value],
+        constant: Option<u64>,
+    ) -> Option<clif::Value> {
+        use Opcode::*;
+        let ty = self.type_of(args[0]);
+        Some(match op {
+            Select => self.choose(args[0], args[1], args[2]),
+            Not => self.to.ins().bnot(args[0]),
+            Shl | LShr | AShr => self.shift(op, args[0], constant? as u32 % ty.lane_bits()),
+            Mul if ty == types::I8X16 => {
+                let products = self.wide_product(args, false);
+                self.narrow(products, 8, HighBits::Anything)[0]
+            }
+            SMulHigh | UMulHigh if ty != types::I64X2 => {
+                let products = self.wide_product(args, op == SMulHigh);
+                let high_halves: SmallVec<[u8; 16]> = (1..2 * ty.lane_count() as u8).step_by(2).collect();
+                self.shuffle(ty, [products[0], products[1]], &high_halves)
+            }
+            CopySign => {
+                let sign = self.int(ty, 1 << (ty.lane_bits() - 1));
+                self.to.ins().bitselect(sign, args[1], args[0])
+            }
+            _ => self.plain(op, args, constant)?,
+        })
+    }
+
+    /// The products of two registers' lanes, in lanes twice as wide.
+    fn wide_product(&mut self, args: &[clif::Value], signed: bool) -> Parts {
+        let ty = self.type_of(args[0]);
+        let (lanes, bits) = (ty.lane_count() as u8, 2 * ty.lane_bits());
+        let [a, b] = [args[0], args[1]].map(|part| self.widen(smallvec![part], lanes, bits, signed));
+        a.into_iter().zip(b).map(|(a, b)| self.to.ins().imul(a, b)).collect()
+    }
+
+    /// A mask comes in lanes as wide as the result's.
+    fn convert(&mut self, op: Opcode, from: Type, parts: Parts, to: Type) -> Option<Parts> {
         use Opcode::*;
         let signed = matches!(op, SExt | SToF);
-        let mut words = Parts::new();
-        match (op, from.bits(), to.bits()) {
-            (Narrow, 64, _) => return Some(self.narrow(parts)),
-            (Narrow, ..) => return Some(parts.into()),
+        Some(match (op, from.bits(), to.bits()) {
+            (ZExt, ..) if is_mask(from) => parts.into_iter().map(|part| self.to.ins().ineg(part)).collect(),
+            _ if is_mask(from) || is_mask(to) => return None,
+            (Narrow, _, bits) => self.narrow(parts, bits, HighBits::Anything),
+            (SExt | ZExt, _, bits) => self.widen(parts, to.lanes, bits, signed),
             (FConvert, 32, _) => {
-                for &part in parts {
+                let promote = |part| {
                     let high = self.shuffle(types::F32X4, [part; 2], &[2, 3, 2, 3]);
-                    words.extend([part, high].map(|half| self.to.ins().fvpromote_low(half)));
-                }
+                    [part, high].map(|half| self.to.ins().fvpromote_low(half))
+                };
+                parts.into_iter().flat_map(promote).collect()
             }
             (FConvert, ..) => {
-                for pair in parts.chunks(2) {
+                let demote = |pair: &[clif::Value]| {
                     let halves = [self.to.ins().fvdemote(pair[0]), self.to.ins().fvdemote(pair[1])];
-                    words.push(self.shuffle(types::F32X4, halves, &[0, 2]));
-                }
+                    self.shuffle(types::F32X4, halves, &[0, 2])
+                };
+                parts.chunks(2).map(demote).collect()
             }
-            (FToU, 32, 32) => {
-                words.extend(parts.iter().map(|&part| self.to.ins().fcvt_to_uint_sat(types::I32X4, part)))
+            (FToS | FToU, 32, bits @ ..=32) => {
+                // Out of range, any value will do.
+                let truncate = |part| match op {
+                    FToU if bits == 32 => self.to.ins().fcvt_to_uint_sat(types::I32X4, part),
+                    _ if self.unit.is_x86_64() => self.to.ins().x86_cvtt2dq(types::I32X4, part),
+                    _ => self.to.ins().fcvt_to_sint_sat(types::I32X4, part),
+                };
+                let words = parts.into_iter().map(truncate).collect();
+                self.narrow(words, bits, HighBits::Anything)
             }
-            // Out of range, any value will do.
-            (FToS | FToU, 32, ..=32) if self.unit.is_x86_64() => {
-                words.extend(parts.iter().map(|&part| self.to.ins().x86_cvtt2dq(types::I32X4, part)));
-            }
-            (FToS | FToU, 32, ..=32) => {
-                words.extend(parts.iter().map(|&part| self.to.ins().fcvt_to_sint_sat(types::I32X4, part)));
-            }
-            (SExt | ZExt | SToF | UToF, ..=32, _) => {
-                for &part in parts {
-                    let word = match from.scalar {
-                        Scalar::Bool => self.shift(LShr, part, 31),
-                        _ => self.fill_high_bits(from, part, signed),
-                    };
-                    if to.bits() == 64 { words.extend(self.widen(word, signed)) } else { words.push(word) }
-                }
-                for word in words.iter_mut().filter(|_| to.is_float()) {
-                    *word = if op == UToF && from.bits() == 32 {
-                        self.to.ins().fcvt_from_uint(part_type(to), *word)
-                    } else {
-                        self.to.ins().fcvt_from_sint(part_type(to), *word)
-                    };
-                }
+            (SToF | UToF, ..=32, bits) => {
+                let words = self.widen(parts, to.lanes, 32, signed);
+                let is_unsigned = op == UToF && from.bits() == 32;
+                let words = self.widen(words, to.lanes, bits, !is_unsigned);
+                let float = |word| match is_unsigned {
+                    true => self.to.ins().fcvt_from_uint(part_type(to), word),
+                    false => self.to.ins().fcvt_from_sint(part_type(to), word),
+                };
+                words.into_iter().map(float).collect()
             }
             (SToF | UToF, 64, 64) => {
-                words.extend(parts.iter().map(|&part| self.long_to_double(part, signed)))
+                parts.into_iter().map(|part| self.long_to_double(part, signed)).collect()
             }
             _ => return None,
-        }
-        Some(words)
+        })
     }
 
     /// Each half of the integer becomes the fraction of a power of two. Taking those powers away again is exact,

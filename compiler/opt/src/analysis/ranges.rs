@@ -51,7 +51,7 @@ impl Range {
             .filter(|both| both.low <= both.high)
     }
 
-    fn union(self, other: Range) -> Range {
+    pub fn union(self, other: Range) -> Range {
         Range::new(self.low.min(other.low), self.high.max(other.high))
     }
 }
@@ -164,7 +164,8 @@ impl Ranges {
             SMax => Range::new(a.low.max(b.low), a.high.max(b.high)),
             Select => b.union(operand(2)),
             ZExt if !a.is_natural() => Range::new(0, (1 << func.ty(args[0]).bits()) - 1),
-            SExt | ZExt | Narrow => a,
+            SExt | ZExt | Narrow | Splat => a,
+            Abs => Range::new(0, a.high.max(-a.low)),
             PopCount | Clz | Ctz => Range::new(0, width),
             ThreadIndex => Range::new(0, GROUP_SIZE_LIMIT - 1),
             GroupSize => Range::new(1, GROUP_SIZE_LIMIT),

@@ -9,6 +9,7 @@ pub mod dead_stores;
 pub mod hoist;
 mod identities;
 pub mod inline;
+pub mod narrow;
 pub mod number;
 pub mod params;
 pub mod promote;

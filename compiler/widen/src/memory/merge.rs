@@ -32,11 +32,28 @@ enum Fate {
     Hosts(Vec<Access>),
 }
 
+/// Which accesses merge, into vectors of how many bytes.
+#[derive(Clone, Copy)]
+enum Goal {
+    AnyUpTo(u32),
+    /// Only stores of lanes that lie in vectors already, into just so many bytes.
+    Registers(u32),
+}
+
 /// Merges accesses into vectors of at most `bytes`, and says whether there were any.
 pub fn adjacent_accesses(func: &mut Function, bytes: u32) -> bool {
+    merge(func, Goal::AnyUpTo(bytes))
+}
+
+/// Where the lanes of several vectors are stored in turn, as the fields of structs are, stores whole registers.
+pub fn interleaved_stores(func: &mut Function, bytes: u32) {
+    merge(func, Goal::Registers(bytes));
+}
+
+fn merge(func: &mut Function, goal: Goal) -> bool {
     let mut fates = SecondaryMap::new();
     for block in func.layout.clone() {
-        plan(func, block, bytes, &mut fates);
+        plan(func, block, goal, &mut fates);
         let insts = std::mem::take(&mut func.blocks[block].insts);
         let b = &mut Builder::at(func, block);
         for inst in insts {
@@ -79,7 +96,7 @@ impl Access {
 }
 
 /// Loads move up, past other loads. Stores move down, past stores to other bytes of the same base.
-fn plan(func: &Function, block: Block, bytes: u32, fates: &mut SecondaryMap<Inst, Fate>) {
+fn plan(func: &Function, block: Block, goal: Goal, fates: &mut SecondaryMap<Inst, Fate>) {
     let (mut loads, mut stores) = (Vec::new(), Vec::<Access>::new());
     for (position, &inst) in func.blocks[block].insts.iter().enumerate() {
         let (effects, this) = (func.insts[inst].effects(), Access::of(func, inst, position));
@@ -92,21 +109,23 @@ fn plan(func: &Function, block: Block, bytes: u32, fates: &mut SecondaryMap<Inst
                 && this.offset.abs_diff(other.offset) >= this.ty.bytes().into()
         };
         if is_store || this.is_none() {
-            group(&mut loads, bytes, fates, |run| run.iter().min_by_key(|access| access.position));
+            group(&mut loads, goal, fates, |run| run.iter().min_by_key(|access| access.position));
         }
         if !this.is_some_and(|this| is_store && stores.iter().all(|other| apart(this, other)))
             || stores.len() == MAX_PENDING
         {
-            group(&mut stores, bytes, fates, |run| run.iter().max_by_key(|access| access.position));
+            group(&mut stores, goal, fates, |run| run.iter().max_by_key(|access| access.position));
         }
-        if is_store { &mut stores } else { &mut loads }.extend(this);
+        let is_lane = || matches!(func.operation(func.args(inst)[1]), Some((Opcode::Extract, _)));
+        let is_wanted = |_: &Access| matches!(goal, Goal::AnyUpTo(_)) || is_store && is_lane();
+        if is_store { &mut stores } else { &mut loads }.extend(this.filter(is_wanted));
     }
 }
 
 /// Splits the pending accesses into adjacent runs, each of which happens at its `host`.
 fn group(
     pending: &mut Vec<Access>,
-    bytes: u32,
+    goal: Goal,
     fates: &mut SecondaryMap<Inst, Fate>,
     host: fn(&[Access]) -> Option<&Access>,
 ) {
@@ -117,7 +136,7 @@ fn group(
     for mut stretch in pending.chunk_by(adjacent) {
         while !stretch.is_empty() {
             let run;
-            (run, stretch) = stretch.split_at(run_length(stretch, bytes));
+            (run, stretch) = stretch.split_at(run_length(stretch, goal));
             if let Some(host) = host(run).filter(|_| run.len() > 1) {
                 run.iter().for_each(|access| fates[access.inst] = Fate::Goes);
                 fates[host.inst] = Fate::Hosts(run.to_vec());
@@ -128,8 +147,15 @@ fn group(
 }
 
 /// How many of these adjacent accesses to take together. A run stops short of a better-aligned one.
-fn run_length(stretch: &[Access], bytes: u32) -> usize {
+fn run_length(stretch: &[Access], goal: Goal) -> usize {
     let (first, size) = (stretch[0], stretch[0].ty.bytes());
+    let bytes = match goal {
+        Goal::AnyUpTo(bytes) => bytes,
+        Goal::Registers(bytes) => {
+            let lanes = (bytes / size).max(MAX_UNALIGNED_LANES) as usize;
+            return if stretch.len() < lanes { 1 } else { lanes };
+        }
+    };
     let most = (first.align / size).clamp(MAX_UNALIGNED_LANES, MAX_LANES).min(bytes / size);
     let length =
         1 + stretch.iter().take(most as usize).skip(1).take_while(|next| next.align <= first.align).count();

@@ -35,7 +35,8 @@ pub fn improve(
     if unroll::straight_loops(func, tuning) {
         addresses::canonicalize(func, wraps);
     }
-    if tuning.access_bytes == 0 {
+    if tuning.packing == Packing::All {
+        merge::interleaved_stores(func, tuning.access_bytes);
         return true;
     }
     kc_opt::clean_up(func, module, options);

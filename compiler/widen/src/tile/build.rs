@@ -117,7 +117,7 @@ impl Tiler<'_> {
                 tiles
             }
             // One register at a time, it takes most of a row's tail.
-            Ok(mut tiles) if on_cpu && width > 2 * REGISTER_LANES && !profile.loops => {
+            Ok(mut tiles) if on_cpu && width > 2 * REGISTER_LANES => {
                 tiles.splice(1..1, self.tile(module, [REGISTER_LANES, 1], Reach::Interior));
                 tiles
             }

@@ -80,7 +80,7 @@ pub fn compile_bytes(path: &Path, bytes: &[u8], options: &Options) -> Result<Pro
 
     let mut verdicts = Vec::new();
     if options.parallelize && options.passes.is_none() {
-        let wanted = kc_parallel::Options { explain: options.explain };
+        let wanted = kc_parallel::Options { explain: options.explain, is_library: options.separate };
         let outcome = trace.stage("parallelize", || kc_parallel::parallelize(&mut module, &wanted));
         verdicts = outcome.loops;
         diagnostics.extend(outcome.diagnostics);

@@ -25,7 +25,8 @@ fn main() -> std::io::Result<ExitCode> {
     let messages = &mut compilation.diagnostics;
     if let Some(kc_lower::Lowered { module, .. }) = &mut compilation.output {
         messages.extend(kc_opt::canonicalize(module, kc_opt::Options::default()).err());
-        let outcome = kc_parallel::parallelize(module, &kc_parallel::Options { explain: true });
+        let outcome =
+            kc_parallel::parallelize(module, &kc_parallel::Options { explain: true, ..Default::default() });
         messages.extend(outcome.loops.into_iter().map(|report| report.remark).chain(outcome.diagnostics));
         messages.extend(kc_ir::verify(module));
         print!("{module}");

@@ -48,6 +48,8 @@ pub mod codes {
 pub struct Options {
     /// Whether to give a verdict on every loop, which takes longer.
     pub explain: bool,
+    /// Whether other files call the exported functions, perhaps from their own loops.
+    pub is_library: bool,
 }
 
 /// Whether the iterations of a loop, as it was written, can run at once.
@@ -101,7 +103,7 @@ pub struct Outcome {
 /// The module should have been through [`kc_opt::canonicalize`]: loops are found in any code, but
 /// less is proved of code that has not.
 pub fn parallelize(module: &mut Module, options: &Options) -> Outcome {
-    let (mut outlined, mut judged) = (Outlined::new(module), Judged::default());
+    let (mut outlined, mut judged) = (Outlined::new(module, options.is_library), Judged::default());
     for id in module.functions.keys() {
         let func = &module.functions[id];
         if func.kind != FunctionKind::Plain {

@@ -92,35 +92,42 @@ fn forget(start: usize) {
     try_serve(Patience::Full, |run| Ok(run.forget(start)));
 }
 
-#[inline]
-fn extent_of(pointer: *mut c_void) -> [i64; 2] {
-    let address = pointer as usize;
-    let local = stack::may_hold(address).then(|| local_array(address)).flatten();
-    let object = local.or_else(|| match CURRENT.get() {
+fn extent_around(address: usize, object: Option<Range<usize>>) -> Extent {
+    let [begin, end] = extent(address, object);
+    Extent { begin, end }
+}
+
+/// This and the next are kept apart, so that neither saves the registers that the other needs.
+#[inline(never)]
+fn extent_of_local(address: usize) -> Extent {
+    match stack::search(address) {
+        Search::Found(object) => extent_around(address, Some(object)),
+        Search::TooMany => extent_after_learning(address),
+        Search::Elsewhere => extent_known_to_run(address),
+    }
+}
+
+#[inline(never)]
+fn extent_known_to_run(address: usize) -> Extent {
+    let object = match CURRENT.get() {
         Some(call) => {
             // SAFETY: as in `try_serve`. This cannot fail.
             let run = unsafe { &mut *call.run };
             run.objects.reach(address, &mut run.lessons)
         }
         None => process::reach(address),
-    });
-    extent(address, object)
+    };
+    extent_around(address, object)
 }
 
-/// Gives `None` if it is for the run to answer.
+#[cold]
 #[inline(never)]
-fn local_array(address: usize) -> Option<Range<usize>> {
-    match stack::search(address) {
-        Search::Found(object) => return Some(object),
-        Search::TooMany => {
-            try_serve(Patience::IfIdle, |run| {
-                learn_locals(run);
-                Ok(())
-            });
-        }
-        Search::Elsewhere => {}
-    }
-    None
+fn extent_after_learning(address: usize) -> Extent {
+    try_serve(Patience::IfIdle, |run| {
+        learn_locals(run);
+        Ok(())
+    });
+    extent_known_to_run(address)
 }
 
 fn try_serve<T: Copy>(patience: Patience, action: impl FnOnce(&mut Run) -> Result<T, RunError>) -> Option<T> {
@@ -210,8 +217,8 @@ host_functions! {
     }
 
     fn kc_extent(pointer: *mut c_void) -> Extent {
-        let [begin, end] = extent_of(pointer);
-        Extent { begin, end }
+        let address = pointer as usize;
+        if stack::may_hold(address) { extent_of_local(address) } else { extent_known_to_run(address) }
     }
 
     fn kc_track(pointer: *mut c_void, size: i64) {

@@ -35,7 +35,7 @@ pub struct DeviceReport {
 impl DeviceReport {
     /// The host's own cores.
     pub fn cpu() -> DeviceReport {
-        let threads = std::thread::available_parallelism().map_or(1, usize::from);
+        let threads = crate::threads::available();
         DeviceReport { kind: "cpu", name: format!("{} CPU, {threads} threads", std::env::consts::ARCH) }
     }
 

@@ -123,6 +123,7 @@ pub(super) fn may_hold(address: usize) -> bool {
     (least..=greatest).contains(&address)
 }
 
+#[inline]
 pub(super) fn search(address: usize) -> Search {
     let search = |locals: &mut Vec<Local>| {
         for (searched, local) in locals.iter().rev().take_while(|it| !it.is_known).enumerate() {

@@ -53,12 +53,13 @@ pub struct Outlined {
     pub roles: FxHashMap<SourceLoopId, Role>,
     /// The names of the module that could clash with those of bodies.
     taken: FxHashSet<Name>,
+    is_library: bool,
 }
 
 impl Outlined {
     const INFIX: &str = "_nest";
 
-    pub fn new(module: &Module) -> Outlined {
+    pub fn new(module: &Module, is_library: bool) -> Outlined {
         let names =
             module.functions.values().map(|it| &it.name).chain(module.globals.values().map(|it| &it.name));
         let taken = names.filter(|name| name.contains(Self::INFIX)).cloned().collect();
@@ -70,6 +71,7 @@ impl Outlined {
             nests: Vec::new(),
             roles: FxHashMap::default(),
             taken,
+            is_library,
         }
     }
 
@@ -130,7 +132,9 @@ pub fn apply(
     let layouts: Vec<Layout> = plan.kernels.iter().map(|kernel| Layout::new(analysis, kernel)).collect();
     let hulls = hulls(analysis, plan.vouched);
     let starvation = Starvation::find(analysis, plan, flow, roots[0]);
-    let may_be_hot = flow.loops[roots[0]].parent.is_some() || func.linkage == Linkage::Internal;
+    let may_be_hot = flow.loops[roots[0]].parent.is_some()
+        || func.linkage == Linkage::Internal
+        || (outlined.is_library && &*func.name != "main");
     let region = analysis.model.region;
     let limits = region
         .roots

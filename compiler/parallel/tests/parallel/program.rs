@@ -42,7 +42,10 @@ impl Program {
         let mut sequential = compilation.output.ok_or_else(|| show(&compilation.diagnostics))?.module;
         kc_opt::canonicalize(&mut sequential, kc_opt::Options::default()).map_err(|error| show(&[error]))?;
         let mut parallel = sequential.clone();
-        let outcome = kc_parallel::parallelize(&mut parallel, &kc_parallel::Options { explain: true });
+        let outcome = kc_parallel::parallelize(
+            &mut parallel,
+            &kc_parallel::Options { explain: true, ..Default::default() },
+        );
         match &kc_ir::verify(&parallel)[..] {
             [] => Ok(Program { sequential, parallel, outcome, sources }),
             errors => Err(format!("{parallel}\n{}", show(errors))),

@@ -3,6 +3,7 @@
 mod division;
 mod fuse;
 mod halves;
+mod invariants;
 mod jumps;
 mod requests;
 mod sink;
@@ -37,6 +38,9 @@ pub(crate) fn prepare(func: &Function, module: &Module, purpose: Purpose, has_fm
         sink::into_branches(&mut func);
     }
     requests::add_bare_version(&mut func, &tests);
+    if purpose == Purpose::Host {
+        invariants::copy_for_loops(&mut func);
+    }
     jumps::protect(&mut func, module);
     func
 }

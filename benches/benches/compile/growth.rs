@@ -8,7 +8,6 @@ use anyhow::Result;
 use kc::Options;
 
 use crate::in_process::{cuda, with_kc};
-use kc_benches::race::turn;
 
 const PIECES: [usize; 2] = [300, 3_000];
 const ROUNDS: usize = 5;
@@ -58,13 +57,26 @@ impl Shape {
         let sources = PIECES.map(|pieces| self.source(pieces, is_cuda));
         let (mut times, mut bytes) = ([Duration::MAX; 2], [0; 2]);
         for size in [0, 1].repeat(ROUNDS) {
+            // Otherwise only the smaller input would find its pages left over from the run before.
+            // SAFETY: it has no preconditions.
+            unsafe { libc::malloc_trim(0) };
             HEAP.set((0, 0));
-            times[size] = times[size].min(turn(|| with_kc(&sources[size], &options))?);
+            let start = thread_time();
+            with_kc(&sources[size], &options)?;
+            times[size] = times[size].min(thread_time() - start);
             bytes[size] = HEAP.get().1;
         }
         let (time, memory) = (times[1].div_duration_f64(times[0]), bytes[1] as f64 / bytes[0] as f64);
         Ok(format!("{:.0} | {time:.1} | {memory:.1}", times[1].as_secs_f64() * 1e3))
     }
+}
+
+/// The processor time of this thread. Only the longer run would be interrupted by other work.
+fn thread_time() -> Duration {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: the pointer is to a `timespec`.
+    unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
+    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
 }
 
 pub fn print_table() -> Result<()> {

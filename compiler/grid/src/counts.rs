@@ -10,14 +10,14 @@
 use kc_interface::Target;
 use kc_ir::{AtomicOp, EntitySet, Flags, Function, GlobalId, Module, Opcode, Space, Type, ValueDef};
 
-use crate::edit::{Change, contains, rewrite};
+use crate::edit::{Change, rewrite};
 
 const WORD: u32 = 4;
 
 /// Makes a result of [`for_gpu`](crate::for_gpu) count at its barriers in no shared memory of its own, if the
 /// target has none to spare when the launch asks for `dynamic_bytes`.
 pub fn fit_shared_memory(kernel: &mut Function, module: &Module, dynamic_bytes: u32, target: &Target) {
-    if !contains(kernel, |op| op == Opcode::BarrierCount) {
+    if !kernel.contains(|op| op == Opcode::BarrierCount) {
         return;
     }
     let mut used = EntitySet::<GlobalId>::new();

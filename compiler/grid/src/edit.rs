@@ -16,10 +16,6 @@ pub(crate) enum Change {
     Replace(Value),
 }
 
-pub(crate) fn contains(func: &Function, wanted: impl Fn(Opcode) -> bool) -> bool {
-    func.all_insts().any(|(_, inst)| wanted(func.insts[inst].op))
-}
-
 /// Offers each instruction to `change`, with a builder at its place.
 pub(crate) fn rewrite(func: &mut Function, mut change: impl FnMut(&mut Builder<'_>, Inst) -> Change) {
     for block in func.layout.clone() {

@@ -35,7 +35,7 @@ use kc_opt::Options;
 pub use counts::fit_shared_memory;
 pub use usage::{MemoryUse, memory_use};
 
-use edit::{Change, contains, rewrite};
+use edit::{Change, rewrite};
 use flow::{Flow, is_meeting};
 use geometry::Shape;
 
@@ -106,7 +106,7 @@ pub fn for_gpu(
     } else if has_warps {
         warps::emulate(kernel, module, block);
     }
-    let has_meetings = contains(kernel, is_meeting);
+    let has_meetings = kernel.contains(is_meeting);
     if has_meetings {
         // A failed check is a return like any other.
         kc_opt::lower_checks(kernel);
@@ -145,7 +145,7 @@ pub fn for_cpu(
         warps::emulate(&mut body, module, block);
     }
     // Checks stay as they are: here a failed one stops the whole block.
-    if contains(&body, is_meeting) {
+    if body.contains(is_meeting) {
         align_threads(&mut body)?;
         kc_opt::clean_up(&mut body, module, options);
     }

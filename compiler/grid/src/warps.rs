@@ -16,13 +16,13 @@ use kc_ir::{
     Value, ValueDef,
 };
 
-use crate::edit::{Change, contains, element, is_shared, open_entry, rewrite, unused_name};
+use crate::edit::{Change, element, is_shared, open_entry, rewrite, unused_name};
 use crate::geometry::{MAX_THREADS, thread_number};
 
 const WARP: i64 = 32;
 
 pub(crate) fn are_used(func: &Function) -> bool {
-    contains(func, |op| matches!(op, Opcode::WarpSync | Opcode::WarpBallot | Opcode::WarpShuffle))
+    func.contains(|op| matches!(op, Opcode::WarpSync | Opcode::WarpBallot | Opcode::WarpShuffle))
 }
 
 /// Older kernels let a warp exchange values through `volatile` shared memory with no synchronisation at all,
@@ -79,7 +79,8 @@ pub(crate) fn emulate(func: &mut Function, module: &mut Module, block: Option<[u
         func.all_insts().map(|(_, inst)| func.insts[inst]).filter(|data| data.op == Opcode::WarpShuffle);
     let widest = shuffles.map(|data| carrier(data.ty).bytes()).max();
     let offers = widest.map(|bytes| (shared_array(func, module, "warp_offers", threads, bytes), bytes));
-    let votes = contains(func, |op| op == Opcode::WarpBallot)
+    let votes = func
+        .contains(|op| op == Opcode::WarpBallot)
         .then(|| shared_array(func, module, "warp_votes", threads / WARP as u32, 4));
 
     let (start, entry) = (open_entry(func), func.entry());

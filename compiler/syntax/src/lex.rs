@@ -66,7 +66,7 @@ impl Lexer {
                 [b'\n', ..] if within_line => return false,
                 [b'\n', ..] => {
                     self.flags |= Flags::LINE_START;
-                    1 + rest[1..].iter().take_while(|&&byte| byte == b' ').count()
+                    1
                 }
                 [b' ' | b'\t' | b'\r' | 0x0b | 0x0c, ..] => 1,
                 // A non-breaking space, which text copied from a document is often indented with.
@@ -119,9 +119,11 @@ impl Lexer {
     #[inline(always)]
     fn token(&mut self, names: &mut Interner, within_line: bool) -> Token {
         let bytes = self.text.as_bytes();
-        while bytes.get(self.position) == Some(&b' ') {
+        while let Some(&blank) = bytes.get(self.position)
+            && (blank == b' ' || blank == b'\n' && !within_line)
+        {
             self.position += 1;
-            self.flags |= Flags::SPACE;
+            self.flags |= if blank == b' ' { Flags::SPACE } else { Flags::SPACE | Flags::LINE_START };
         }
         match scan_simple(&bytes[self.position..]) {
             Some((Kind::Ident, len)) => {

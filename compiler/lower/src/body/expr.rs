@@ -96,8 +96,13 @@ impl BodyLowering<'_, '_> {
     }
 
     /// Evaluates a scalar, or something `void`.
+    #[inline]
     pub(super) fn evaluate(&mut self, id: ExprId) -> Option<Value> {
-        self.nested(|this| this.evaluate_node(id))
+        match self.node(id).kind {
+            // Half of all operands, and no recursion by itself.
+            ExprKind::Load(place) => Some(self.read_place(place)),
+            _ => self.nested(|this| this.evaluate_node(id)),
+        }
     }
 
     fn evaluate_node(&mut self, id: ExprId) -> Option<Value> {

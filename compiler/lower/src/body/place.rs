@@ -200,7 +200,12 @@ impl BodyLowering<'_, '_> {
             self.span = expr.span;
             return self.build().value(op, Type::I32, offset as u32 / 4, &[]);
         }
-        let place = self.place(id);
+        let place = match expr.kind {
+            ExprKind::Local(local) if matches!(self.cx.homes[local], Home::Fixed(_) | Home::Variable(..)) => {
+                Place::Local(local)
+            }
+            _ => self.place(id),
+        };
         self.span = expr.span;
         self.load(place, expr.ty)
     }

@@ -19,6 +19,12 @@ pub(crate) enum Qualifier {
 impl Checker<'_> {
     /// Unqualified lookup. The result may be [`Entity::Deferred`] or [`Entity::Pack`]; see [`Self::force`].
     pub fn find(&mut self, name: Symbol, space: Space) -> Option<Entity> {
+        self.find_declared(name, space)
+            .or_else(|| (space == Space::Ordinary).then(|| self.launch_variable(name))?)
+    }
+
+    /// [`find`](Self::find), among the names that some text declares.
+    pub fn find_declared(&mut self, name: Symbol, space: Space) -> Option<Entity> {
         let mut usings = SmallVec::<[NamespaceId; 2]>::new();
         // C++ does not look in a dependent base. Like some compilers, kc does if all else fails.
         let (mut scope, mut inherited) = (self.context.scope, None);
@@ -34,8 +40,7 @@ impl Checker<'_> {
                     return self
                         .find_among(&entries, name, space)
                         .or_else(|| self.find_in(scope, name, space))
-                        .or(inherited)
-                        .or_else(|| self.launch_variable(name).filter(|_| space == Space::Ordinary));
+                        .or(inherited);
                 }
                 ScopeKind::Class(record) => match self.find_member_with_owner(record, name, space) {
                     Some((owner, entity)) if self.classes[record].dependent_bases.contains(&owner) => {

@@ -3,6 +3,7 @@
 pub(crate) mod body;
 pub(crate) mod enumeration;
 pub(crate) mod function;
+mod launch;
 mod local;
 pub(crate) mod record;
 pub(crate) mod resolve;

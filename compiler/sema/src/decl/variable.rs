@@ -2,12 +2,13 @@
 
 use cranelift_entity::PrimaryMap;
 use kc_diagnostics::{Diagnostic, Span};
+use kc_syntax::Symbol;
 use kc_syntax::ast::{self, Attribute, Ident, Specifiers};
-use kc_syntax::{NamespaceId, Symbol};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 
 use super::Declaration;
+use super::launch::LaunchVariables;
 use crate::checker::Checker;
 use crate::init::Source;
 use crate::report::FailureId;
@@ -49,8 +50,7 @@ pub(crate) struct Variables {
     pub externals: FxHashMap<Symbol, Entity>,
     /// The alignments that typedefs ask for, by their names and types.
     typedef_aligns: FxHashMap<(Symbol, TypeId), u32>,
-    /// Those that have been used.
-    launch_variables: [Option<GlobalId>; 4],
+    pub launch: LaunchVariables,
     /// Equal string literals are one object.
     strings: FxHashMap<(TypeId, Vec<u8>), GlobalId>,
 }
@@ -230,26 +230,6 @@ impl Checker<'_> {
 
     pub fn global_place(&mut self, global: GlobalId, span: Span) -> ExprId {
         self.expr(ExprKind::Global(global), self.program.globals[global].ty, span)
-    }
-
-    /// `threadIdx` or one of its kin, as if by `extern const uint3 threadIdx;`. Reading such lines from the
-    /// library would add a tenth to the time of a small kernel.
-    pub fn launch_variable(&mut self, name: Symbol) -> Option<Entity> {
-        const NAMES: [Symbol; 4] =
-            [Symbol::THREAD_INDEX, Symbol::BLOCK_INDEX, Symbol::BLOCK_SIZE, Symbol::GRID_SIZE];
-        let index = NAMES.iter().position(|&known| known == name).filter(|_| self.is_cxx)?;
-        if self.variables.launch_variables[index].is_none() {
-            let found = self.find_in_namespace(NamespaceId::GLOBAL, Symbol::UINT3, Space::Ordinary)?;
-            let Entity::Type(ty) = self.force(found, Ident { name: Symbol::UINT3, span: Span::NONE }) else {
-                return None;
-            };
-            self.complete_class(self.types().record(ty)?);
-            let id = self.new_global(self.text(name).to_owned(), ty.with(Qualifiers::CONST), Span::NONE);
-            let global = &mut self.program.globals[id];
-            (global.storage, global.is_read_only, global.is_public) = (Storage::External, true, true);
-            self.variables.launch_variables[index] = Some(id);
-        }
-        self.variables.launch_variables[index].map(Entity::Global)
     }
 
     /// Makes a variable's global, so that its own initialiser can point to it.

@@ -67,6 +67,11 @@ impl Checker<'_> {
             }
             Syntax::Call { callee, args } => self.call(callee, args, span),
             Syntax::Index { base, index } => self.subscript(base, index, span),
+            Syntax::Member { base, arrow: false, member }
+                if let Some(axis) = self.launch_axis(base, member, span) =>
+            {
+                axis
+            }
             Syntax::Member { base, arrow, member } => {
                 let object = self.object(base, arrow);
                 let entity = self.member_entity(object, member);

@@ -65,7 +65,7 @@ struct $ { __kc_$- x; };
 struct alignas(2 * sizeof(__kc_$-)) $ { __kc_$- x, y; };
 //: char3 uchar3 short3 ushort3 int3 long3 ulong3 longlong3 ulonglong3 float3 double3
 struct $ { __kc_$- x, y, z; };
-// Nearly every kernel needs this one, as the type of the four variables that the checker itself declares.
+// This one is also the type of the four variables that the checker itself declares.
 //: uint3 threadIdx blockIdx blockDim gridDim
 struct uint3 { unsigned x, y, z; };
 //: char4 uchar4 short4 ushort4

@@ -72,6 +72,10 @@ TEST(atomics) {
 
 TEST(warps) {
     int lane = ::threadIdx.x % warpSize;
+    const uint3 whole = threadIdx;
+    const unsigned &across = blockDim.x;
+    CHECK(whole.x == threadIdx.x && across == 64 && sizeof(gridDim.y) == 4);
+    { float2 blockIdx = {0.5f, 1.5f}; CHECK(blockIdx.y == 1.5f); }
     CHECK(__shfl_sync(~0u, 0.5 * lane, 9, 8) == 0.5 * (lane / 8 * 8 + 1));
     CHECK(__shfl_up_sync(~0u, lane, 2, 4) == (lane % 4 < 2 ? lane : lane - 2));
     CHECK(__shfl_xor_sync(~0u, lane, 8, 8) == (lane & ~8));

@@ -1,15 +1,16 @@
-//! Division by a constant as multiplication, after Granlund and Montgomery, "Division by Invariant
-//! Integers using Multiplication", figures 4.1 and 5.1.
+//! Integer division without the instruction, which is slow and takes no vectors.
 
-use kc_ir::{Builder, Inst, Opcode, Value};
+use kc_ir::{Builder, Inst, Opcode, Scalar, Value};
 
-pub(super) fn by_constant(to: &mut Builder<'_>, inst: Inst) -> Option<Value> {
+pub(super) fn replace(to: &mut Builder<'_>, inst: Inst) -> Option<Value> {
     let data = to.func.insts[inst];
     let &[dividend, divisor] = to.func.args(inst) else { return None };
-    let bits = to.func.as_const(divisor).filter(|&bits| bits > 1)?;
-    let quotient = match data.op {
-        Opcode::UDiv | Opcode::URem => unsigned(to, dividend, bits),
-        Opcode::SDiv | Opcode::SRem if data.ty.sign_extend(bits) > 1 => signed(to, dividend, bits),
+    let is_signed = matches!(data.op, Opcode::SDiv | Opcode::SRem);
+    let quotient = match to.func.as_const(divisor) {
+        _ if !is_signed && !matches!(data.op, Opcode::UDiv | Opcode::URem) => return None,
+        Some(bits) if !is_signed && bits > 1 => unsigned(to, dividend, bits),
+        Some(bits) if is_signed && data.ty.sign_extend(bits) > 1 => signed(to, dividend, bits),
+        _ if data.ty.lanes >= 4 && data.ty.bits() <= 32 => in_doubles(to, [dividend, divisor], is_signed),
         _ => return None,
     };
     if matches!(data.op, Opcode::UDiv | Opcode::SDiv) {
@@ -19,10 +20,20 @@ pub(super) fn by_constant(to: &mut Builder<'_>, inst: Inst) -> Option<Value> {
     Some(to.op(Opcode::Sub, &[dividend, whole]))
 }
 
+/// A quotient of 32-bit numbers that is not whole lies too far from one for a double to round it there.
+fn in_doubles(to: &mut Builder<'_>, operands: [Value; 2], is_signed: bool) -> Value {
+    let (ty, widen) = (to.func.ty(operands[0]), if is_signed { Opcode::SToF } else { Opcode::UToF });
+    let doubles = operands.map(|operand| to.convert(widen, ty.with_scalar(Scalar::F64), operand));
+    let quotient = to.op(Opcode::FDiv, &doubles);
+    to.convert(if is_signed { Opcode::FToS } else { Opcode::FToU }, ty, quotient)
+}
+
 fn ceiling_log2(divisor: u64) -> u32 {
     (divisor - 1).ilog2() + 1
 }
 
+/// This and [`signed`] follow Granlund and Montgomery, "Division by Invariant Integers using Multiplication",
+/// figures 4.1 and 5.1.
 fn unsigned(to: &mut Builder<'_>, dividend: Value, divisor: u64) -> Value {
     let (width, log) = (to.func.ty(dividend).bits(), ceiling_log2(divisor));
     if divisor.is_power_of_two() {

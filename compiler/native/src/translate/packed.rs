@@ -118,6 +118,17 @@ impl<M: cranelift_module::Module> Translator<'_, M> {
                 let words = parts.into_iter().map(truncate).collect();
                 self.narrow(words, bits, HighBits::Anything)
             }
+            (FToS | FToU, 64, bits @ ..=32) => {
+                // Added to this, a whole number lies in the low bits, and wraps as a quotient must.
+                let bias = self.int(types::F64X2, (1.5 * 2f64.powi(52)).to_bits());
+                let truncate = |part| {
+                    let whole = self.to.ins().trunc(part);
+                    let biased = self.to.ins().fadd(whole, bias);
+                    self.bitcast(types::I64X2, biased)
+                };
+                let longs = parts.into_iter().map(truncate).collect();
+                self.narrow(longs, bits, HighBits::Anything)
+            }
             (SToF | UToF, ..=32, bits) => {
                 let words = self.widen(parts, to.lanes, 32, signed);
                 let is_unsigned = op == UToF && from.bits() == 32;

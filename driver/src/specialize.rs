@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use kc_diagnostics::{Diagnostic, Span};
-use kc_interface::{Assumptions, NestPlan, Scale, Target};
+use kc_interface::{Assumptions, DeviceClass, NestPlan, Scale, Target};
 use kc_ir::{EntityRef, FuncId, Function, FunctionKind, Module, Nest, NestId};
 use kc_opt::{Prover, Trust};
 use kc_residency::Scope;
@@ -290,9 +290,24 @@ impl Specializer {
         if let Some(nest) = kernel.nest(module).cloned() {
             return Ok(trace.stage("widen", || kc_widen::for_cpu(module, &nest, &body, optimizer)));
         }
-        let nest = trace.stage("grid", || {
-            kc_grid::for_cpu(&body, module, request.block, request.shared_bytes, optimizer)
-        })?;
+        let lower = |module: &mut Module, body: &Function, block| {
+            trace.stage("grid", || kc_grid::for_cpu(body, module, block, request.shared_bytes, optimizer))
+        };
+        // Threads become the lanes of vectors where they can. That may take more memory than a block has.
+        let nest = if let Some(block) = request.block {
+            let target = Target { class: DeviceClass::Cpu, ..Target::portable() };
+            let coarse =
+                trace.stage("widen", || kc_widen::for_grid(module, &body, block, &target, optimizer.into()));
+            let nest = coarse.ok().and_then(|coarse| lower(module, &coarse.kernel, Some(coarse.block)).ok());
+            nest.map_or_else(|| lower(module, &body, Some(block)), Ok)?
+        } else {
+            let plain = lower(module, &body, None)?;
+            let coarse = trace.stage("widen", || kc_widen::for_any_block(module, &body, optimizer.into()));
+            match coarse.ok().and_then(|(kernel, tile)| Some((lower(module, &kernel, None).ok()?, tile))) {
+                Some((coarse, tile)) => kc_grid::prefer_coarse(module, plain, &coarse, tile, optimizer),
+                None => plain,
+            }
+        };
         // One iteration is a whole block, so there are no neighbours to take along.
         let (body, plain) = (module.functions[nest.body].clone(), kc_opt::Options { level: 0, ..optimizer });
         Ok(trace.stage("widen", || kc_widen::for_cpu(module, &nest, &body, plain)))

@@ -29,6 +29,8 @@ pub enum Peer {
     KcCuda,
     /// The C loops through kc, on the CPU.
     KcCpu,
+    /// The CUDA kernel through kc, on the CPU.
+    KcCudaCpu,
     /// The shader through glslang and `spirv-opt -O`.
     Glsl,
     /// The same for a shader tiled by hand. Only the matrix product has one.
@@ -105,6 +107,7 @@ impl Bench {
             Peer::KcHalf2 => Box::new(session::Kc::loops(kernel, problem, vulkan, Half::Pairs)?),
             Peer::KcCpu => Box::new(session::Kc::loops(kernel, problem, Device::Cpu, Half::Off)?),
             Peer::KcCuda => Box::new(session::Kc::cuda(kernel, problem, vulkan)?),
+            Peer::KcCudaCpu => Box::new(session::Kc::cuda(kernel, problem, Device::Cpu)?),
             Peer::Glsl => Box::new(shader::Shader::plain(self, kernel, problem)?),
             Peer::GlslTiled => Box::new(shader::Shader::tiled(self, problem)?),
             Peer::Gcc | Peer::GccNative => {

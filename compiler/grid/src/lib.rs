@@ -29,7 +29,7 @@ mod warps;
 use kc_diagnostics::Diagnostic;
 use kc_interface::host::Parameter;
 use kc_interface::{Features, GridPlan, Target};
-use kc_ir::{FuncId, Function, Module, Nest, Opcode, Type};
+use kc_ir::{Builder, FuncId, Function, Module, Nest, Opcode, Type};
 use kc_opt::Options;
 
 pub use counts::fit_shared_memory;
@@ -38,6 +38,9 @@ pub use usage::{MemoryUse, memory_use};
 use edit::{Change, rewrite};
 use flow::{Flow, is_meeting};
 use geometry::Shape;
+
+/// The last parameters of a nest that takes any block: its sizes, its dynamic shared memory, and the grid's sizes.
+const SIZE_PARAMETERS: usize = 7;
 
 /// The errors that this crate reports.
 pub mod codes {
@@ -137,7 +140,8 @@ pub fn for_cpu(
 ) -> Result<Nest, Diagnostic> {
     refuse_calls(kernel, module)?;
     let mut parameters = memory_use(kernel, module).parameters;
-    parameters.extend(std::iter::repeat_n(Parameter::Scalar, if block.is_some() { 3 } else { 7 }));
+    parameters
+        .extend(std::iter::repeat_n(Parameter::Scalar, if block.is_some() { 3 } else { SIZE_PARAMETERS }));
     let mut body = kernel.clone();
     body.name = edit::unused_name(module, &format!("{}_block", kernel.name));
     block.into_iter().for_each(|block| geometry::fold_size(&mut body, block));
@@ -168,6 +172,41 @@ pub fn for_cpu(
         parameters,
         cpu_only: None,
     })
+}
+
+/// Joins two results of [`for_cpu`] that take any block. `coarse` was made from a kernel each of whose threads
+/// stands for `tile` of the other's along the first two axes, and runs the blocks that those divide, if there is
+/// room for both.
+pub fn prefer_coarse(
+    module: &mut Module,
+    plain: Nest,
+    coarse: &Nest,
+    tile: [u32; 2],
+    options: Options<'_>,
+) -> Nest {
+    let [plain_body, coarse_body] = [plain.body, coarse.body].map(|id| &module.functions[id]);
+    let mut body = plain_body.declaration();
+    let mut to = Builder::define(&mut body);
+    let params = to.func.param_values().to_vec();
+    let (mut coarse_params, mut is_ragged) = (params.clone(), to.bool(false));
+    for (size, threads) in coarse_params[params.len() - SIZE_PARAMETERS..].iter_mut().zip(tile) {
+        let rest = to.op_imm(Opcode::URem, *size, threads.into());
+        let has_rest = to.op_imm(Opcode::Ne, rest, 0);
+        is_ragged = to.op(Opcode::Or, &[is_ragged, has_rest]);
+        *size = to.op_imm(Opcode::UDiv, *size, threads.into());
+    }
+    let arms = [(); 2].map(|()| to.add_block(&[]));
+    to.branch(is_ragged, arms[0], arms[1]);
+    for (arm, (callee, args)) in arms.into_iter().zip([(plain_body, params), (coarse_body, coarse_params)]) {
+        to.block = arm;
+        to.inline(callee, &args);
+        to.ret(&[]);
+    }
+    if storage::check_size(&body).is_ok() {
+        kc_opt::clean_up(&mut body, module, options);
+        module.functions[plain.body] = body;
+    }
+    plain
 }
 
 fn refuse_calls(kernel: &Function, module: &Module) -> Result<(), Diagnostic> {

@@ -61,17 +61,7 @@ fn update_in_place(to: &mut Builder<'_>, inst: Inst) -> Value {
         let matches = to.op(Opcode::Eq, &[old, args[1]]);
         to.select(matches, args[2], old)
     } else {
-        let op = match AtomicOp::ALL[data.imm as usize] {
-            AtomicOp::Exchange => None,
-            AtomicOp::Add => Some(if data.ty.is_float() { Opcode::FAdd } else { Opcode::Add }),
-            AtomicOp::SMin => Some(Opcode::SMin),
-            AtomicOp::SMax => Some(Opcode::SMax),
-            AtomicOp::UMin => Some(Opcode::UMin),
-            AtomicOp::UMax => Some(Opcode::UMax),
-            AtomicOp::And => Some(Opcode::And),
-            AtomicOp::Or => Some(Opcode::Or),
-            AtomicOp::Xor => Some(Opcode::Xor),
-        };
+        let op = AtomicOp::ALL[data.imm as usize].opcode(data.ty);
         op.map_or(args[1], |op| to.op(op, &[old, args[1]]))
     };
     let store = to.store(args[0], new);

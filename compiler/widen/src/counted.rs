@@ -35,16 +35,23 @@ impl Entrances {
         })
     }
 
+    /// What a parameter of the header gets from the preheader, and from the latch.
+    pub fn ends(&self, func: &Function, value: Value) -> Option<(Value, Value)> {
+        let index = func.blocks[self.header].params.iter().position(|&param| param == value)?;
+        let [first, next] =
+            [(self.preheader, 0), self.latch].map(|(block, edge)| func.out_edges(block)[edge].args[index]);
+        Some((first, next))
+    }
+
     /// `value` as a counter of this loop, if it is one.
     pub fn counter(&self, func: &Function, value: Value) -> Option<Counter> {
-        let index = func.blocks[self.header].params.iter().position(|&param| param == value)?;
-        let next = func.out_edges(self.latch.0)[self.latch.1].args[index];
+        let (first, next) = self.ends(func, value)?;
         let step = match func.operation(next)? {
             (Opcode::Add, &[same, step] | &[step, same]) if same == value => func.as_signed(step)?,
             (Opcode::Sub, &[same, step]) if same == value => func.as_signed(step)?.wrapping_neg(),
             _ => return None,
         };
-        Some(Counter { value, first: func.out_edges(self.preheader)[0].args[index], step })
+        Some(Counter { value, first, step })
     }
 }
 

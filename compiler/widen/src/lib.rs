@@ -22,10 +22,11 @@ mod profile;
 mod rows;
 mod sharing;
 mod sink;
+mod strides;
 mod tile;
 mod tuning;
 
-pub use coarsen::{Coarsened, for_grid};
+pub use coarsen::{Coarsened, for_any_block, for_grid};
 pub use cpu::{CpuKernels, for_cpu};
 pub use gpu::{GpuKernels, for_gpu};
 pub use half::{HalfOptions, to_half};

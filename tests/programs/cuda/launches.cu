@@ -58,6 +58,21 @@ template <class T> void fill_with_multiples(T *out, int n, T of) {
     for_each<<<1, 32>>>(n, [=] __device__(int i) { out[i] = Wide(i) * of + offset; });
 }
 
+__device__ int block_threads() { return blockDim.x * blockDim.y * blockDim.z; }
+__device__ int thread_number() { return (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x; }
+
+__global__ void count_up(int n, int *cells) {
+    for (int i = blockIdx.x * block_threads() + thread_number(); i < n; i += gridDim.x * block_threads()) cells[i] += i;
+}
+
+__global__ void mirror(int *cells) {
+    __shared__ float held[64];
+    int *own = cells + blockIdx.x * block_threads() + thread_number();
+    held[thread_number()] = sqrtf(*own * *own);
+    __syncthreads();
+    *own = roundf(held[block_threads() - 1 - thread_number()]);
+}
+
 __global__ void greet(float x) { printf("%s %d %.1f\n", "kernel", threadIdx.x, x); }
 
 #define LAUNCH(kernel, ...) kernel<<<1, 1 << 0>>>(__VA_ARGS__)
@@ -68,6 +83,17 @@ void launches() {
     for (dim3 block : {dim3(96), dim3(16, 6), dim3(3, 4, 8)}) {
         sum_ranks<<<2, block, 3 * sizeof(int)>>>(out);
         CHECK(fetched(out + 1) == 48 * int(block.x - 1 + 100 * (block.y - 1) + 10000 * (block.z - 1)));
+    }
+    // On the CPU, the threads of a round block share vectors, and those of a ragged one do not.
+    int *cells;
+    OK(cudaMalloc(&cells, 1000 * sizeof *cells));
+    for (dim3 block : {dim3(64), dim3(16, 4), dim3(32, 1, 2), dim3(13, 3)}) {
+        OK(cudaMemset(cells, 0, 1000 * sizeof *cells));
+        count_up<<<2, block>>>(999, cells);
+        mirror<<<3, block>>>(cells);
+        int threads = block.x * block.y * block.z;
+        CHECK(fetched(cells + 1) == threads - 2 && fetched(cells + 2 * threads) == 3 * threads - 1);
+        CHECK(fetched(cells + 998) == 998 && fetched(cells + 999) == 0);
     }
     sum_ranks<<<1, 512, 64>>>(out);
     CHECK(cudaGetLastError() == cudaErrorInvalidValue);

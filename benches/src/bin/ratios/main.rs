@@ -20,7 +20,7 @@ struct Arguments {
     /// The columns, each as OURS:THEIRS. A cell is their time over ours
     #[arg(
         value_delimiter = ',',
-        default_value = "kc-vulkan:glsl,kc-vulkan:glsl-tiled,kc-cuda:glsl,kc-cpu:gcc,kc-cpu:gcc-native"
+        default_value = "kc-vulkan:glsl,kc-vulkan:glsl-tiled,kc-cuda:glsl,kc-cpu:gcc,kc-cpu:gcc-native,kc-cuda-cpu:gcc"
     )]
     pairs: Vec<Pair>,
     /// Only these kernels

@@ -29,9 +29,7 @@ pub(crate) fn prepare(func: &Function, module: &Module, purpose: Purpose, has_fm
     }
     kc_opt::narrow_lanes(&mut func);
     rewrite(&mut func, |to, inst| {
-        division::replace(to, inst)
-            .or_else(|| halves::convert(to, inst))
-            .or_else(|| inverse_sqrt(to, inst))
+        division::replace(to, inst).or_else(|| halves::convert(to, inst)).or_else(|| inverse_sqrt(to, inst))
     });
     let tests = requests::guard(&mut func);
     if purpose == Purpose::Host {

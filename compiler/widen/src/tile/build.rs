@@ -34,6 +34,10 @@ enum Reach {
     Clamping,
 }
 
+pub fn has_barriers(func: &Function) -> bool {
+    func.all_insts().any(|(_, inst)| func.insts[inst].op == Opcode::Barrier)
+}
+
 impl Tiler<'_> {
     /// Makes the largest tile that pays, and those that it falls back on.
     pub fn tiling(&self, module: &Module, profile: &Profile) -> Tiling {
@@ -57,7 +61,7 @@ impl Tiler<'_> {
                 size[axis] /= 2;
             }
         }
-        if self.body.all_insts().all(|(_, inst)| self.body.insts[inst].op != Opcode::Barrier) {
+        if !has_barriers(self.body) {
             let is_exact = block[0].is_multiple_of(size[0]) && block[1].is_multiple_of(size[1]);
             return self.chain(module, profile, size, if is_exact { Reach::Whole } else { Reach::Clamping });
         }

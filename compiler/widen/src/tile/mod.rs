@@ -8,7 +8,7 @@ use crate::accumulators::Accumulators;
 use crate::flow::{Fork, Steps, Values, call, repeat, repeat_while, when};
 use crate::lanes::Obstacle;
 use crate::tuning::TileSize;
-pub use build::Tiler;
+pub use build::{Tiler, has_barriers};
 
 /// The work of several iterations.
 #[derive(Clone)]

@@ -72,7 +72,7 @@ fn launches(device: &str) {
     let (output, report) = run("launches", device);
     assert_eq!(succeeded(&output), "before\nkernel 0 2.5\nlaunches passed\n");
     assert!(device.starts_with(report["device"]["kind"].as_str().unwrap()));
-    assert_eq!(report["launches"], 13);
+    assert_eq!(report["launches"], 21);
 }
 
 fn memory(device: &str) {

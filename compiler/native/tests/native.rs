@@ -205,7 +205,7 @@ struct Expression<'a, 'b> {
 
 impl Expression<'_, '_> {
     fn apply(&mut self, op: Opcode, ty: Type, operands: &[&(Value, Datum)]) -> (Value, Datum) {
-        let (values, data): (Vec<_>, Vec<_>) = operands.iter().map(|&operand| operand.clone()).unzip();
+        let (values, data): (Vec<_>, Vec<_>) = operands.iter().copied().copied().unzip();
         (self.to.value(op, ty, 0, &values), eval(op, ty, 0, &data).unwrap())
     }
 
@@ -219,8 +219,8 @@ impl Expression<'_, '_> {
             0 => {
                 self.constant(self.made[0].1.ty(), &[0, 1, -1, 3, 77, 127, 128, -128, 255, 256, 32768, 70000])
             }
-            1 => self.made[self.made.len() - 1].clone(),
-            _ => self.made[self.rng.usize(..self.made.len())].clone(),
+            1 => self.made[self.made.len() - 1],
+            _ => self.made[self.rng.usize(..self.made.len())],
         }
     }
 

@@ -159,6 +159,8 @@ fn inst_cost(func: &Function, inst: Inst) -> u32 {
         // These mostly fold into a neighbouring instruction.
         Opcode::PtrAdd | Opcode::Jump | Opcode::Return => 0,
         Opcode::Splat | Opcode::Extract => 1,
+        // Each thread saves its values, and is found again by a switch.
+        Opcode::Barrier => 64,
         Opcode::Vector => data.ty.lanes.into(),
         Opcode::FDiv | Opcode::Sqrt => 8 * registers,
         Opcode::Branch | Opcode::Switch | Opcode::Load | Opcode::Store => 2 * registers,

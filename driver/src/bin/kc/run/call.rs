@@ -162,6 +162,7 @@ impl<'a> Call<'a> {
             let passed: Vec<Passed> = passed.into_iter().flatten().collect();
             report = self.median_of(count, &mut session, &passed)?;
         }
+        program.timed("close device", || drop(session));
         Ok(Finished { outcome, report, arrays, outputs })
     }
 

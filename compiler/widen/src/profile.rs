@@ -5,7 +5,7 @@ use kc_ir::{Cfg, Dominators, Effects, Function, Inst, Loops, Opcode, Root, Roots
 use crate::lanes::{Analysed, Assumes, Lanes, Packing, Shape};
 use crate::memory::Access;
 use crate::tile::Tiler;
-use crate::tuning::{TileSize, Tuning};
+use crate::tuning::{TileSize, Tuning, has_atomics};
 
 /// The instructions that a function of the math library takes, roughly.
 const LIBRARY_MATH_SIZE: u32 = 40;
@@ -52,7 +52,12 @@ impl Profile {
             false if tiles && crosses(body) => Pattern::Crossing,
             false => Pattern::Stream,
         };
-        Profile { pattern, loops, size, is_light: size < tuning.light_body && walks_in_order(body) }
+        Profile {
+            pattern,
+            loops,
+            size,
+            is_light: size < tuning.light_body && !has_atomics(body) && walks_in_order(body),
+        }
     }
 
     /// The tile to try first.

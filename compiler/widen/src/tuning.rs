@@ -147,6 +147,11 @@ const CPU: Tuning = Tuning {
 /// Sixteen bytes fill a register.
 const CPU_NARROW: Tuning = Tuning { stream: [16, 1], looping: [16, 1], ..CPU };
 
+/// Atomics go lane by lane, and each lane takes a register for its address.
+pub fn has_atomics(body: &Function) -> bool {
+    body.all_insts().any(|(_, inst)| body.insts[inst].op == Opcode::Atomic)
+}
+
 impl Tuning {
     /// The choices for running `body` in a launch of this scale.
     pub fn new(class: DeviceClass, scale: Scale, options: Options<'_>, body: &Function) -> Tuning {
@@ -160,7 +165,7 @@ impl Tuning {
             DeviceClass::Gpu => GPU,
             DeviceClass::SoftwareVulkan if is_narrow => SOFTWARE_NARROW,
             DeviceClass::SoftwareVulkan => SOFTWARE_VULKAN,
-            DeviceClass::Cpu if is_narrow => CPU_NARROW,
+            DeviceClass::Cpu if is_narrow && !has_atomics(body) => CPU_NARROW,
             DeviceClass::Cpu => CPU,
         };
         let halved = |size: TileSize| size.map(|side| side.div_ceil(2));

@@ -4,6 +4,8 @@ use half::f16;
 use kc_diagnostics::{Diagnostic, Span};
 use kc_lower::Number;
 
+use kc_runtime::system;
+
 use crate::scalar::c_name;
 use crate::{Element, Error, Scalar, codes};
 
@@ -46,7 +48,7 @@ impl Array {
             let length = shape.iter().try_fold(1, |product: usize, &extent| product.checked_mul(extent))?;
             let words = length.checked_mul(number.bytes() as usize)? / size_of::<u128>() + 1;
             let mut storage = bytemuck::try_zeroed_vec(words).ok()?;
-            ask_for_huge_pages(&mut storage);
+            system::ask_for_huge_pages(&mut storage);
             Some(Array { number, shape: shape.into(), length, storage })
         };
         allocate().ok_or_else(|| {
@@ -187,21 +189,9 @@ impl Array {
 impl Clone for Array {
     fn clone(&self) -> Array {
         let mut storage = Vec::with_capacity(self.storage.len());
-        ask_for_huge_pages(storage.spare_capacity_mut());
+        system::ask_for_huge_pages(storage.spare_capacity_mut());
         storage.extend_from_slice(&self.storage);
         Array { shape: self.shape.clone(), storage, ..*self }
-    }
-}
-
-/// In pages of the usual size, first touching a large array takes several times as long as filling it.
-fn ask_for_huge_pages<T>(memory: &mut [T]) {
-    const HUGE_PAGE: usize = 2 << 20;
-    let start = memory.as_mut_ptr().cast::<u8>();
-    let skipped = start.align_offset(HUGE_PAGE);
-    #[cfg(target_os = "linux")]
-    if let Some(bytes) = size_of_val(memory).checked_sub(skipped).filter(|&bytes| bytes >= HUGE_PAGE) {
-        // SAFETY: the pages lie within the memory, and the advice changes none of it. It may be refused.
-        unsafe { libc::madvise(start.add(skipped).cast(), bytes - bytes % HUGE_PAGE, libc::MADV_HUGEPAGE) };
     }
 }
 

@@ -6,6 +6,7 @@
 //! a [`Program`] for the code as it is needed. Neither layer knows the compiler's stages.
 
 mod run;
+pub mod system;
 mod threads;
 pub mod vulkan;
 

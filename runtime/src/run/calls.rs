@@ -283,8 +283,7 @@ host_functions! {
     }
 
     fn kc_aligned_alloc(alignment: usize, size: usize) -> *mut c_void {
-        // SAFETY: any alignment and size may be asked for.
-        allocated(unsafe { libc::memalign(alignment, heap::padded(size)) }, size)
+        allocated(crate::system::allocate_aligned(alignment, heap::padded(size)), size)
     }
 
     fn kc_posix_memalign(result: *mut *mut c_void, alignment: usize, size: usize) -> c_int {

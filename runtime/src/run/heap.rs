@@ -36,7 +36,7 @@ pub(super) fn uses_marks() -> bool {
 /// The pointer must be a live allocation of the C library's.
 unsafe fn last_word(pointer: *mut c_void) -> Option<*mut usize> {
     // SAFETY: the caller's promise.
-    let offset = unsafe { libc::malloc_usable_size(pointer) }.checked_sub(size_of::<usize>())?;
+    let offset = unsafe { crate::system::usable_size(pointer) }.checked_sub(size_of::<usize>())?;
     Some(pointer.wrapping_byte_add(offset).cast())
 }
 

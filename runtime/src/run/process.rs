@@ -90,8 +90,9 @@ pub fn with_run<T>(patience: Patience, action: impl FnOnce(&mut Run) -> Result<T
         return None;
     }
     // The program may be about to read it.
+    let errno = crate::system::errno();
     // SAFETY: the C library gives each thread a valid place for its `errno`.
-    let (errno, saved) = unsafe { (libc::__errno_location(), *libc::__errno_location()) };
+    let saved = unsafe { *errno };
     if patience != Patience::IfStarted {
         _ = MEMBER.try_with(|_| ());
     }

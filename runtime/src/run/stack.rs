@@ -66,8 +66,7 @@ pub(super) fn depth() -> usize {
 fn push(start: usize, size: usize, layout: Option<Layout>) -> Option<()> {
     with_locals(|locals| {
         // The main thread's variables end at `exit`, whose handlers may yet use its arrays.
-        // SAFETY: both calls only name a thread.
-        if locals.capacity() == 0 && unsafe { libc::gettid() != libc::getpid() } {
+        if locals.capacity() == 0 && !crate::system::is_main_thread() {
             _ = SWEEPER.try_with(|_| ());
         }
         let (least, greatest) = if locals.is_empty() { (start, start) } else { SPAN.get() };

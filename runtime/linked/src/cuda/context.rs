@@ -205,9 +205,7 @@ impl Description {
         let cores = std::thread::available_parallelism().map_or(1, usize::from) as u32;
         let mut description = Description {
             name: [0; 256],
-            // SAFETY: it has no preconditions.
-            memory_bytes: unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) * libc::sysconf(libc::_SC_PAGESIZE) }
-                as usize,
+            memory_bytes: kc_runtime::system::physical_memory(),
             processors: cores,
             block_threads: MAX_BLOCK_THREADS,
             shared_bytes: CPU_SHARED_BYTES,

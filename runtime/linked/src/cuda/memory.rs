@@ -60,12 +60,8 @@ impl HostMemory {
 
     /// Memory at just this address, if nothing is there yet.
     fn map_at(start: usize, size: usize) -> Option<HostMemory> {
-        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_FIXED_NOREPLACE;
-        // SAFETY: this kind of mapping replaces none.
-        let made = unsafe {
-            libc::mmap(start as *mut c_void, size, libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0)
-        };
-        (made != libc::MAP_FAILED).then(|| HostMemory::Mapping(made, size)).filter(|_| made as usize == start)
+        let made = kc_runtime::system::map_at(start, size)?;
+        Some(HostMemory::Mapping(made, size)).filter(|_| made as usize == start)
     }
 }
 

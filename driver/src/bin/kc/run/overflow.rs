@@ -1,12 +1,13 @@
 //! Turns an overflow of the stack, which endless recursion brings about, from a signal into an error.
 
 use std::ffi::{c_int, c_void};
-use std::mem::{MaybeUninit, zeroed};
+use std::mem::zeroed;
 use std::ops::Range;
 use std::ptr::null_mut;
 use std::sync::OnceLock;
 
 use kc::diagnostics::{Diagnostic, Span};
+use kc::runtime::system::stack_of_this_thread;
 use kc::{Error, codes};
 
 use crate::args::ErrorFormat;
@@ -43,19 +44,6 @@ pub fn report_as_error(errors: ErrorFormat) {
         let end_of_stack = stack.start.saturating_sub(MARGIN)..stack.start + MARGIN;
         Watch { end_of_stack, message: error.render(errors.format()), previous }
     });
-}
-
-fn stack_of_this_thread() -> Option<Range<usize>> {
-    let (mut attributes, mut start, mut size) = (MaybeUninit::uninit(), null_mut(), 0);
-    // SAFETY: the attributes are read only if they were filled in, and are destroyed once.
-    unsafe {
-        if libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()) != 0 {
-            return None;
-        }
-        libc::pthread_attr_getstack(attributes.as_ptr(), &mut start, &mut size);
-        libc::pthread_attr_destroy(attributes.as_mut_ptr());
-    }
-    Some(start as usize..start as usize + size)
 }
 
 /// Any other fault happens again on return, and meets the handler that was there before.

@@ -3,7 +3,6 @@
 use half::f16;
 use kc_diagnostics::{Diagnostic, Span};
 use kc_lower::Number;
-
 use kc_runtime::system;
 
 use crate::scalar::c_name;

@@ -14,7 +14,7 @@ const NAME_WIDTH: u32 = 90;
 const LINE_HEIGHT: u32 = 20;
 const MARGINS: u32 = 80;
 /// The axis holds the ratio's logarithm to base 2, between these.
-const LEAST: f64 = -3.0;
+const LEAST: f64 = -5.0;
 const MOST: f64 = 6.0;
 const FONT: (&str, u32) = ("sans-serif", 14);
 
